@@ -1,0 +1,57 @@
+"""Model files: named arrays of numbers in a `.npz` archive, read without pickle."""
+
+import hashlib
+import zipfile
+from collections.abc import Mapping
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from rimline.arrays import Array, pack
+from rimline.errors import ModelError
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("models")
+NETWORK = SHIPPED / "network.onnx"
+
+
+class Model:
+    """Every fitted number, under names such as `pb/weights`."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self.arrays = dict(sorted(arrays.items()))
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def updated(self, arrays: Mapping[str, Array]) -> "Model":
+        return Model({**self.arrays, **arrays})
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of the numbers and of the network: equal versions give equal contours."""
+        return hashlib.sha256(pack(self.arrays) + NETWORK.read_bytes()).hexdigest()[:16]
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    with path.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, format=FORMAT, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file))
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise ModelError(f"{path}: not a model file from `rimline fit` ({error})") from error
+    if not np.array_equal(arrays.pop("format", 0), FORMAT):
+        raise ModelError(f"{path}: not a model of format {FORMAT}; make one with `rimline fit`")
+    return arrays
+
+
+@cache
+def load_model(path: Path | None = None) -> Model:
+    """The shipped model, with the arrays of a file from `rimline fit` laid over it."""
+    files = [*sorted(SHIPPED.glob("*.npz")), *([path] if path else [])]
+    return Model({name: array for file in files for name, array in read_arrays(file).items()})

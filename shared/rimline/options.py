@@ -1,0 +1,90 @@
+"""What a user can choose. Equal options and an equal model give equal contours."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypedDict, Unpack, get_args
+
+from rimline.errors import OptionError
+
+Method = Literal["ms", "ss", "rc", "ej"]
+Cues = Literal["learned", "pb", "completion"]
+Ranking = Literal["learned", "geometric-mean"]
+Preset = Literal["default", "paper"]
+
+CHOICES = {"method": get_args(Method), "cues": get_args(Cues), "ranking": get_args(Ranking)}
+RANGES = {
+    "size": (32, 2048),
+    "hypotheses": (1, 2000),
+    "continuations": (1, 16),
+    "priors": (1, 100),
+    "coefficients": (3, 255),
+    "contours": (1, 100),
+}
+
+
+class Choices(TypedDict, total=False):
+    """The fields of `Options` as keywords. None keeps the preset's value."""
+
+    method: Method | None
+    cues: Cues | None
+    ranking: Ranking | None
+    size: int | None
+    hypotheses: int | None
+    continuations: int | None
+    priors: int | None
+    coefficients: int | None
+    contours: int | None
+    frame: bool | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """A complete set of options. `Options(**dataclasses.asdict(options))` restores one."""
+
+    method: Method = "ms"
+    cues: Cues = "learned"
+    ranking: Ranking = "learned"
+    size: int = 320
+    """The long side of the finest scale in pixels. Each doubling adds a scale."""
+    hypotheses: int = 100
+    """The paper's K: how many open paths a grouping run keeps."""
+    continuations: int = 6
+    """The paper's M: how many tangents may extend each path."""
+    priors: int = 12
+    """The paper's P: how many contours guide the next scale."""
+    coefficients: int = 25
+    """Fourier coefficients in a spatial prior."""
+    contours: int = 20
+    """The most contours returned for an image."""
+    frame: bool = True
+    """Whether a contour may run along the photo's frame."""
+
+    def __post_init__(self) -> None:
+        for name, allowed in CHOICES.items():
+            if (value := getattr(self, name)) not in allowed:
+                raise OptionError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+        for name, (low, high) in RANGES.items():
+            if type(value := getattr(self, name)) is not int or not low <= value <= high:
+                raise OptionError(f"{name} must be a whole number from {low} to {high}: {value!r}")
+
+    @classmethod
+    def of(cls, preset: Preset | None = None, **choices: Unpack[Choices]) -> Self:
+        """A preset's options with the user's choices laid over them."""
+        if (base := PRESETS.get(preset or "default")) is None:
+            raise OptionError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
+        chosen: dict[str, Any] = {k: v for k, v in choices.items() if v is not None}
+        return replace(cls(**base), **chosen)
+
+
+PRESETS: dict[Preset, dict[str, Any]] = {
+    "default": {},
+    "paper": {
+        "cues": "pb",
+        "ranking": "geometric-mean",
+        "size": 241,
+        "hypotheses": 200,
+        "continuations": 8,
+        "priors": 20,
+        "coefficients": 25,
+        "frame": False,
+    },
+}

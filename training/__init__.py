@@ -1,0 +1,1 @@
+"""What fits the shipped network. Only this package uses PyTorch."""
