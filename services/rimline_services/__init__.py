@@ -1,0 +1,1 @@
+"""The HTTP service, the dispatcher, the private stack, the client and the command line."""
