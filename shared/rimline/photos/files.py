@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from rimline.errors import ImageError
 
@@ -34,12 +34,12 @@ class Header:
 
 
 @dataclass(frozen=True)
-class ImageFile:
+class OpenFile:
     """An open file whose pixels have not been read."""
 
     header: Header
     stream: IO[bytes]
-    image: Image.Image | None
+    image: ImageFile.ImageFile | None
     """None for the kinds of TIFF that Pillow has no mode for, such as floating-point colour."""
 
 
@@ -50,7 +50,7 @@ def read_header(source: FileLike) -> Header:
 
 
 @contextmanager
-def open_image(source: FileLike) -> Iterator[ImageFile]:
+def open_image(source: FileLike) -> Iterator[OpenFile]:
     """Open a path or a file's bytes. Whatever fails while it is open becomes an `ImageError`."""
     with decoding(), _stream(source) as stream:
         file = _identify(stream)
@@ -91,7 +91,7 @@ def orientation(image: Image.Image) -> int:
         value = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # Viewers show a photo with damaged EXIF data as it is stored.
         return 1
-    return int(value) if value in range(1, 9) else 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 def _too_large(what: str) -> str:
@@ -104,7 +104,7 @@ def _stream(source: FileLike) -> IO[bytes]:
     return io.BytesIO(source)
 
 
-def _identify(stream: IO[bytes]) -> ImageFile:
+def _identify(stream: IO[bytes]) -> OpenFile:
     start = stream.read(16)
     if not start:
         raise ImageError("the file is empty")
@@ -118,13 +118,13 @@ def _identify(stream: IO[bytes]) -> ImageFile:
         image = Image.open(stream, formats=formats)
     except UnidentifiedImageError:
         if start.startswith(TIFF_MAGIC):
-            return ImageFile(_tiff_header(stream, start), stream, None)
+            return OpenFile(_tiff_header(stream, start), stream, None)
         raise ImageError(
             "not an image, or its header is damaged; "
             "use JPEG, PNG, TIFF, WebP, AVIF, HEIC, JPEG 2000, BMP, GIF or PNM"
         ) from None
     media_type = "image/jpeg" if image.format == "MPO" else image.get_format_mimetype()
-    return ImageFile(Header(media_type or "application/octet-stream", *image.size), stream, image)
+    return OpenFile(Header(media_type or "application/octet-stream", *image.size), stream, image)
 
 
 def _tiff_header(stream: IO[bytes], start: bytes) -> Header:

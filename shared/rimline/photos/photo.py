@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from rimline.arrays import Array, Bytes
-from rimline.photos import deep
+from rimline.photos.deep import read_deep
 from rimline.photos.files import (
     TRANSPOSED,
     FileLike,
-    ImageFile,
+    OpenFile,
     check_size,
     decoding,
     open_image,
@@ -67,11 +67,11 @@ def read_photo(source: ImageLike, size: int | None = None) -> Photo:
         return _decode(file, size)
 
 
-def _decode(file: ImageFile, size: int | None) -> Photo:
+def _decode(file: OpenFile, size: int | None) -> Photo:
+    if deep := read_deep(file):
+        return _finish(from_samples(deep[0]), deep[1], size)
     image = file.image
-    if image is None or deep.is_deep_colour(image):
-        turn = orientation(image) if image and image.format == "PNG" else 1
-        return _finish(from_samples(deep.read_samples(file)), turn, size)
+    assert image is not None
     if size and image.format in ("JPEG", "MPO") and max(image.size) >= 2 * HEADROOM * size:
         return _decode_reduced(image, size)
     image.load()

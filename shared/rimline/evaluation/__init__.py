@@ -1,0 +1,1 @@
+"""Holding contours and boundary maps against ground truth, and reporting how they fare."""

@@ -1,0 +1,141 @@
+"""Finding ground truth as users keep it, and pairing it with their images by name."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from rimline.evaluation.coco import read_coco
+from rimline.evaluation.masks import read_mask
+from rimline.evaluation.regions import Region
+from rimline.evaluation.truth import Truth, TruthError
+from rimline.photos.archives import is_archive, plain_parts
+from rimline.photos.source import is_image, text_name
+from rimline.photos.sources import walk
+
+Loader = Callable[[], Truth]
+"""Reads one image's truth, or raises `TruthError`. It can be sent to another process."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    source: str
+    names: tuple[str, str]
+    """The image's path if the truth gives it with its extension, and its path without one."""
+    load: Loader
+
+
+@dataclass
+class Matching:
+    """Which truth belongs to which image, and a message for everything that was left over."""
+
+    loaders: dict[str, Loader] = field(default_factory=dict)
+    ambiguous: list[str] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)
+
+
+def match_truth(path: Path, images: Iterable[str]) -> Matching:
+    """Pair image names with a folder of masks or BSDS `.mat` files, one such file, or COCO JSON.
+
+    Stems must be equal, apart from case. Where several are, the most folders in common decide.
+    Raises `TruthError` if no image has truth.
+    """
+    entries, notes = _entries(path)
+    matching = Matching(unmatched=notes)
+    left = {name: (_parts(name), _parts(_stem(name))) for name in images}
+    right = {index: tuple(map(_parts, entry.names)) for index, entry in enumerate(entries)}
+    first_image = next(iter(left), None)
+    for depth in range(max((len(keys[0]) for keys in left.values()), default=0), 0, -1):
+        for spelling in (0, 1):
+            groups = defaultdict[tuple[str, ...], tuple[list[str], list[int]]](lambda: ([], []))
+            for name, keys in left.items():
+                if len(keys[spelling]) >= depth:
+                    groups[keys[spelling][-depth:]][0].append(name)
+            for index, others in right.items():
+                groups[others[spelling][-depth:]][1].append(index)
+            for names, indices in (group for group in groups.values() if all(group)):
+                _pair(names, [entries[index] for index in indices], matching)
+                for name in names:
+                    del left[name]
+                for index in indices:
+                    del right[index]
+    if first_image and not matching.loaders:
+        example = f"{entries[0].source} does not have the stem of an image such as {first_image}"
+        raise TruthError((matching.ambiguous or [f"{path} matches no image: {example}"])[0])
+    matching.unmatched += [f"{name}: no ground truth in {path}" for name in left]
+    matching.unmatched += [f"{entries[index].source}: matches no image" for index in right]
+    return matching
+
+
+def read_truth(path: Path) -> Truth:
+    """One mask, or one BSDS `.mat` file."""
+    return _read_bsds(path) if path.suffix.lower() == ".mat" else read_mask(path)
+
+
+def _pair(names: list[str], entries: list[Entry], matching: Matching) -> None:
+    if len(names) == len(entries) == 1:
+        matching.loaders[names[0]] = entries[0].load
+        return
+    sources = [entry.source for entry in entries]
+    matching.ambiguous.append(
+        f"{_some(sources)}: ambiguous ground truth for {_some(names)}; "
+        "keep one file for each image, in folders named like the images' folders"
+    )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+
+
+def _entries(path: Path) -> tuple[list[Entry], list[str]]:
+    if not path.exists():
+        raise TruthError(f"{path}: no such file or folder")
+    if is_archive(path):
+        raise TruthError(f"{path}: unpack the ground truth and give its folder")
+    if path.is_dir():
+        entries, notes = _folder(path)
+    elif is_image(path.name) or path.suffix.lower() == ".mat":
+        entries, notes = [_file(path, text_name(path.name))], []
+    else:
+        images, notes = read_coco(path)
+        entries = [Entry(image.source, (name, _stem(name)), image) for name, image in images]
+    if not entries:
+        raise TruthError(f"{path} holds no ground truth; give masks, .mat files or a COCO file")
+    return entries, notes
+
+
+def _folder(folder: Path) -> tuple[list[Entry], list[str]]:
+    others: list[str] = []
+    sources = list(walk([folder], others.append))
+    entries = [_file(folder / s.name, s.name) for s in sources if not s.failure]
+    entries += [_file(folder / name, name) for name in others if name.lower().endswith(".mat")]
+    return entries, [f"{folder / s.name}: {s.failure}" for s in sources if s.failure]
+
+
+def _file(path: Path, name: str) -> Entry:
+    # The mask of a.jpg is a.png or a.jpg.png.
+    return Entry(text_name(str(path)), (_stem(name), _stem(name)), partial(read_truth, path))
+
+
+def _stem(name: str) -> str:
+    return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    """macOS stores accents apart from their letters, and Windows separates with backslashes."""
+    return tuple(plain_parts(unicodedata.normalize("NFC", name).casefold().replace("\\", "/")))
+
+
+def _read_bsds(path: Path) -> Truth:
+    from scipy.io import loadmat
+
+    source = text_name(str(path))
+    try:
+        cells = loadmat(path, variable_names=["groundTruth"])["groundTruth"].ravel()
+        regions = [Region.of(cell["Boundaries"][0, 0]) for cell in cells]
+        ((width, height),) = {(region.width, region.height) for region in regions}
+    except Exception as error:  # SciPy raises many types on a damaged file.
+        raise TruthError(f"{source}: not a BSDS file with groundTruth.Boundaries") from error
+    return Truth(source, width, height, boundaries=[region for region in regions if region.area])

@@ -1,0 +1,122 @@
+"""The images in zip and tar archives, one at a time, with a limit on expansion."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple, cast
+
+from rimline.errors import RimlineError
+from rimline.photos.source import (
+    MAX_FILE_BYTES,
+    SNIFF_BYTES,
+    TOO_MANY_BYTES,
+    Source,
+    is_clutter,
+    is_image,
+    text_name,
+)
+
+SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
+MAX_RATIO = 200
+"""Photos hardly compress at all; raw bitmaps of plain scenes reach a few dozen."""
+FREE_BYTES = 2**30
+"""Any archive may expand to this much, whatever its own size."""
+UTF8_NAME = 0x800
+
+
+class Member(NamedTuple):
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]] | None
+    """None for a link or a device."""
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES) and path.is_file()
+
+
+def members(archive: Path, prefix: str, passed_over: Callable[[str], object]) -> Iterator[Source]:
+    """The archive's images in their stored order. Damage fails the archive from there on."""
+    uses: Counter[str] = Counter()
+    try:
+        for member in _zip(archive) if archive.suffix.lower() == ".zip" else _tar(archive):
+            parts = plain_parts(member.name)
+            if not parts or any(map(is_clutter, parts)) or any(p[0] == "." for p in parts[:-1]):
+                continue
+            path = PurePosixPath(*parts)
+            while uses[str(path)]:
+                uses[str(path)] += 1
+                path = path.with_stem(f"{path.stem} ({uses[str(path)]})")
+            uses[str(path)] += 1
+            if source := _read(member, f"{prefix}{path}"):
+                yield source
+            else:
+                passed_over(f"{prefix}{path}")
+    except RimlineError as error:
+        yield Source(prefix[:-1] or text_name(archive.name), failure=str(error))
+    except Exception as error:  # Each compression method has errors of its own.
+        cause = f"the archive is truncated or damaged: {str(error).partition(os.linesep)[0]}"
+        yield Source(prefix[:-1] or text_name(archive.name), failure=cause.rstrip(":"))
+
+
+def plain_parts(name: str) -> list[str]:
+    """The folders and the file in a name, without the parts that would lead elsewhere."""
+    return [part for part in name.split("/") if part not in ("", ".", "..")]
+
+
+def _read(member: Member, name: str) -> Source | None:
+    if member.open is None:
+        failure = "a link in an archive is not followed; pack it with `tar -h --hard-dereference`"
+        return Source(name, failure=failure) if is_image(name) else None
+    try:
+        with member.open() as file:
+            start = file.read(SNIFF_BYTES)
+            if not is_image(name, start):
+                return None
+            if member.size > MAX_FILE_BYTES:
+                return Source(name, failure=TOO_MANY_BYTES)
+            return Source(name, start + file.read(member.size))
+    except Exception as error:
+        failure = f"cannot unpack the file: {error}"
+        return Source(name, failure=failure) if is_image(name) else None
+
+
+def _check_expansion(archive: Path, total: int) -> None:
+    if total > FREE_BYTES and total > MAX_RATIO * archive.stat().st_size:
+        raise RimlineError(
+            f"the archive expands to over {MAX_RATIO} times its size; "
+            "if you trust it, unpack it and give the folder"
+        )
+
+
+def _zip(archive: Path) -> Iterator[Member]:
+    import zipfile
+
+    with zipfile.ZipFile(archive) as file:
+        _check_expansion(archive, sum(entry.file_size for entry in file.infolist()))
+        for entry in file.infolist():
+            # macOS writes UTF-8 names without the flag that says so.
+            stored = entry.filename.encode("utf-8" if entry.flag_bits & UTF8_NAME else "cp437")
+            name = text_name(os.fsdecode(stored.replace(b"\\", b"/")))
+            if not name.endswith("/"):
+                yield Member(name, entry.file_size, partial(file.open, entry))
+
+
+def _tar(archive: Path) -> Iterator[Member]:
+    import tarfile
+
+    total = 0
+    with tarfile.open(archive, "r:*") as file:
+        while entry := file.next():
+            file.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
+            total += tarfile.BLOCKSIZE + entry.size
+            _check_expansion(archive, total)
+            opener = cast(Callable[[], IO[bytes]], partial(file.extractfile, entry))
+            if not entry.isdir():
+                yield Member(text_name(entry.name), entry.size, opener if entry.isfile() else None)
+        # tarfile takes a file that stops inside or before a header for a complete one.
+        file.fileobj.seek(file.offset)
+        if file.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError("its end is missing")
