@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rimline.arrays import Doubles
+import numpy as np
+
+from rimline.arrays import Doubles, pack, unpack
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +40,19 @@ class Result:
     def objects(self) -> list[Contour]:
         """One contour for each separate object."""
         return [contour for contour in self.contours if contour.distinct]
+
+
+def contours_to_bytes(contours: Sequence[Contour]) -> bytes:
+    """An exact copy to hand from one task to the next. It leaves out `error`."""
+    rows = [(len(contour.points), contour.score, contour.distinct) for contour in contours]
+    points = np.concatenate([np.empty((0, 2)), *(contour.points for contour in contours)])
+    return pack({"rows": np.array(rows, np.float64), "points": points})
+
+
+def contours_from_bytes(data: bytes) -> list[Contour]:
+    arrays, contours, start = unpack(data), [], 0
+    for count, score, distinct in arrays["rows"].tolist():
+        points = arrays["points"][start : start + int(count)]
+        contours.append(Contour(points, score, bool(distinct)))
+        start += len(points)
+    return contours

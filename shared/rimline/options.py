@@ -51,7 +51,7 @@ class Options:
     """The paper's M: how many tangents may extend each path."""
     priors: int = 12
     """The paper's P: how many contours guide the next scale."""
-    coefficients: int = 25
+    coefficients: int = 101
     """Fourier coefficients in a spatial prior."""
     contours: int = 20
     """The most contours returned for an image."""

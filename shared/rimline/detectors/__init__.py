@@ -1,0 +1,1 @@
+"""Per-pixel evidence for boundaries: Pb, contour completion and the cue network."""

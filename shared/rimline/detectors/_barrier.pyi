@@ -1,0 +1,3 @@
+from rimline.arrays import Bytes
+
+def barrier_distance(image: Bytes) -> Bytes: ...

@@ -1,0 +1,1 @@
+"""What `rimline fit` learns from images with ground truth."""

@@ -1,0 +1,41 @@
+"""Fitting the learned ranking on the candidates that the search really finds."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from rimline.arrays import Array
+from rimline.contour import Contour
+from rimline.evaluation.scores import score_contour
+from rimline.evaluation.truth import Truth
+from rimline.fitting.perceptron import Lesson, train
+from rimline.model import Model
+from rimline.options import Options
+from rimline.photos import Photo
+from rimline.pipeline import Candidates, Graph, group, prepare, select
+from rimline.ranking.features import Pool
+
+
+def fit_ranking(
+    examples: Iterable[tuple[Photo, Truth]], options: Options, model: Model
+) -> dict[str, Array]:
+    """The model's arrays under `ranking/<cues>/`. The priors are chosen by `options.ranking`."""
+    taught = [
+        lesson
+        for photo, truth in examples
+        for lesson in lessons(prepare(photo, options, model), truth, options, model)
+    ]
+    return {f"ranking/{options.cues}/{k}": layer for k, layer in enumerate(train(taught))}
+
+
+def lessons(graphs: list[Graph], truth: Truth, options: Options, model: Model) -> Iterator[Lesson]:
+    """The features and true errors of each scale's pool."""
+    priors: list[Contour] = []
+    for graph in graphs:
+        runs = [group(graph, prior, options, model) for prior in (None, *priors)]
+        priors = select(graph, runs, options, model)
+        pool = Pool(graph, Candidates.pooled(runs))
+        if len(pool.candidates):
+            curves = pool.curves_in(truth.height, truth.width).each()
+            errors = [score_contour(points.astype(np.float64), truth).error for points in curves]
+            yield Lesson(pool.features(), np.array(errors, np.float32))

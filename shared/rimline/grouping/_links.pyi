@@ -1,0 +1,9 @@
+from rimline.arrays import Floats, Indices
+
+LONGEST_GAP: float
+
+def nearest(
+    ends: Floats, tangents: Indices, height: int, width: int, count: int, reach: float
+) -> Indices: ...
+def following(tails: Floats, heads: Floats, perimeter: float, count: int) -> Indices: ...
+def binary_cues(ends: Floats, tones: Floats, links: Indices) -> Floats: ...

@@ -1,0 +1,85 @@
+"""Unary and binary cues, and the posteriors of Eqs. 1 and 2 that they give."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rimline.arrays import Array, Floats, Indices
+from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
+from rimline.grouping import _cues, _links
+from rimline.grouping.evidence import TONE
+from rimline.model import Model
+from rimline.options import Cues
+
+SIDE_OFFSET = 1.5
+"""How far to each side of a tangent its inside and outside are read, in pixels."""
+ON_FRAME = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihoods:
+    """Eq. 2 as tables: each cue's log likelihood ratio at even steps from 0 to 1."""
+
+    log_ratios: Floats
+    log_prior_odds: float
+
+    @classmethod
+    def named(cls, model: Model, cues: Cues, name: str) -> Self:
+        """`name` is `unary`, `binary` or `prior`."""
+        stem = f"grouping/{cues}/{name}"
+        return cls(model[f"{stem}/log_ratios"], float(model[f"{stem}/log_prior_odds"]))
+
+    def log_odds(self, cues: Floats) -> Floats:
+        """log(L · P) for cues of shape (k, ...)."""
+        rows = np.ascontiguousarray(cues).reshape(len(cues), -1)
+        return _cues.look_up(self.log_ratios, rows, self.log_prior_odds).reshape(cues.shape[1:])
+
+
+def log_posterior(log_odds: Array) -> Floats:
+    """log(1 / (1 + (L · P)⁻¹))."""
+    log_p: Floats = -np.log(1 + np.exp(-log_odds))
+    return log_p
+
+
+def profiles(planes: Floats, ends: Floats, offset: float, samples: int) -> tuple[Floats, Array]:
+    """The planes on, inside and outside each segment (3, 4, n), and which lie along the frame.
+
+    The frame is an outline wherever it cuts the figure, and nothing lies beyond it.
+    """
+    means = _cues.profiles(planes, ends, offset, samples)
+    height, width = planes.shape[:2]
+    x, y = (ends[:, 0] + ends[:, 2]) / 2, (ends[:, 1] + ends[:, 3]) / 2
+    framed = np.minimum(np.minimum(x, width - x), np.minimum(y, height - y)) < ON_FRAME
+    if len(at := np.flatnonzero(framed)):
+        inwards = (ends[at, 2] - ends[at, 0]) * (height / 2 - y[at]) > (
+            ends[at, 3] - ends[at, 1]
+        ) * (width / 2 - x[at])
+        figure = means[0, FIGURE, at]
+        means[0, OUTLINE, at] = means[0, BOUNDARY, at] = figure
+        means[0, FIGURE, at] = figure / 2
+        means[1, FIGURE, at], means[2, FIGURE, at] = figure * inwards, figure * ~inwards
+    return means, framed
+
+
+def node_cues(planes: Floats, ends: Floats, cues: Cues) -> tuple[Floats, Floats, Floats]:
+    """Each node's unary cues (k, n), its brightness and contrast (n, 2), and boundary energy."""
+    (on, inside, outside), _ = profiles(planes, ends, SIDE_OFFSET, samples=3)
+    tone = FIGURE if cues == "learned" else TONE
+    contrast = inside[tone] - outside[tone]
+    tones = np.column_stack([(inside[tone] + outside[tone]) / 2, contrast])
+    if cues != "learned":
+        return on[OUTLINE][None], tones, on[OUTLINE]
+    signed = 0.5 + 0.5 * np.sign(contrast) * np.sqrt(abs(contrast))
+    sides = (_spread(side[FIGURE]) for side in (inside, outside))
+    return np.stack([np.sqrt(on[OUTLINE]), on[BOUNDARY], signed, *sides]), tones, on[OUTLINE]
+
+
+def _spread(probability: Floats) -> Array:
+    """Log odds from -6 to 6 as 0 to 1, since 0.001 and 0.05 say different things."""
+    return 0.5 + np.log((probability + 0.0025) / (1.0025 - probability)) / 12
+
+
+def link_log_posteriors(ends: Floats, tones: Floats, links: Indices, binary: Likelihoods) -> Floats:
+    """log p_ij for each node's links: proximity, good continuation, brightness and contrast."""
+    return log_posterior(binary.log_odds(_links.binary_cues(ends, tones, links)))

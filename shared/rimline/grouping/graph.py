@@ -1,0 +1,58 @@
+"""One scale's tangents with their cues: all that a grouping run needs to know of the photo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rimline.arrays import Floats, Indices, pack, unpack
+from rimline.grouping.pyramid import Shape
+from rimline.grouping.tangents import both_ways
+from rimline.ranking.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    shape: Shape
+    size: tuple[int, int]
+    """The full-size photo's width and height."""
+    final: bool
+    """Whether this is the finest scale."""
+    tangents: Floats
+    """(n, 4): x0 y0 x1 y1 in this scale's pixels."""
+    energy: Floats
+    """(n,): the boundary energy along each tangent."""
+    nodes: Indices
+    """(m,): the directed tangents that could bound an object, numbered as by `both_ways`."""
+    log_odds: Floats
+    """(m,): log(L · P) of each node's unary cues."""
+    tones: Floats
+    """(m, 2): each node's brightness and signed contrast."""
+    scene: Scene
+
+    @property
+    def zoom(self) -> tuple[float, float]:
+        """Full-size pixels to one of this scale's, across and down."""
+        return self.size[0] / self.shape[1], self.size[1] / self.shape[0]
+
+    @cached_property
+    def ends(self) -> Floats:
+        """(m, 4): each node from its tail to its head."""
+        return both_ways(self.tangents).take(self.nodes, axis=0)
+
+    def to_bytes(self) -> bytes:
+        header = np.array([*self.shape, *self.size, self.final])
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        return pack({"header": header, "maps": self.scene.maps, "lab": self.scene.lab, **arrays})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        arrays = unpack(data)
+        rows, columns, width, height, final = arrays["header"].tolist()
+        fields = {name: arrays[name] for name in _ARRAYS}
+        scene = Scene(arrays["maps"], arrays["lab"])
+        return cls((rows, columns), (width, height), bool(final), scene=scene, **fields)
+
+
+_ARRAYS = ("tangents", "energy", "nodes", "log_odds", "tones")

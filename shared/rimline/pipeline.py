@@ -1,0 +1,147 @@
+"""The method as three pure steps, and the loop that runs them in one process.
+
+The queue's tasks call the same three steps, so both give the same contours.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from rimline.contour import Contour, Result
+from rimline.curves import Curves, scale_points
+from rimline.grouping.cues import Likelihoods, node_cues
+from rimline.grouping.evidence import Evidence, gather
+from rimline.grouping.graph import Graph
+from rimline.grouping.runs import free_run, guided_run
+from rimline.grouping.search import Candidates
+from rimline.grouping.tangents import both_ways
+from rimline.model import Model, load_model
+from rimline.options import Choices, Options, Preset
+from rimline.photos import ImageLike, Photo, read_photo
+from rimline.polygons import finished
+from rimline.ranking.features import Pool
+from rimline.ranking.ranker import predict
+from rimline.ranking.scene import Scene
+from rimline.ranking.selection import best_cover, best_unlike, separate_objects
+
+__all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
+
+NETWORK_SIZE = 352
+LEAST_LOG_ODDS = -6.0
+"""Nodes that their unary cues make less likely than this are left out of the graph."""
+
+
+def load(image: ImageLike, options: Options) -> Photo:
+    """Decode an image at the size that the options need."""
+    return read_photo(image, max(options.size, NETWORK_SIZE * (options.cues == "learned")))
+
+
+def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
+    """A tangent graph for each scale, coarsest first."""
+    return graphs_of(photo, gather(photo, options, model), options, model)
+
+
+def graphs_of(photo: Photo, evidence: Evidence, options: Options, model: Model) -> list[Graph]:
+    scene, graphs = Scene.of(evidence.overview, photo.pixels), []
+    unary = Likelihoods.named(model, options.cues, "unary")
+    for scale in evidence.scales:
+        cues, tones, energy = node_cues(scale.planes, both_ways(scale.tangents), options.cues)
+        log_odds = unary.log_odds(cues)
+        nodes = np.flatnonzero(log_odds > LEAST_LOG_ODDS).astype(np.int32)
+        graphs.append(
+            Graph(
+                shape=(scale.planes.shape[0], scale.planes.shape[1]),
+                size=(photo.width, photo.height),
+                final=scale is evidence.scales[-1],
+                tangents=scale.tangents,
+                energy=np.maximum(energy[::2], energy[1::2]),
+                nodes=nodes,
+                log_odds=log_odds[nodes],
+                tones=tones.take(nodes, axis=0),
+                scene=scene,
+            )
+        )
+    return graphs
+
+
+def group(graph: Graph, prior: Contour | None, options: Options, model: Model) -> Candidates:
+    """One grouping run, guided by a contour of the scale before or by none."""
+    if options.method in ("rc", "ej"):
+        return _rival_run(graph, options)
+    if prior is None:
+        return free_run(graph, options, model)
+    points = scale_points(prior.points, 1 / graph.zoom[0], 1 / graph.zoom[1])
+    return guided_run(graph, points, options, model)
+
+
+def _rival_run(graph: Graph, options: Options) -> Candidates:
+    from rimline.rivals import estrada_jepson, ratio_contour
+
+    found = (ratio_contour if options.method == "rc" else estrada_jepson).find(graph, options)
+    measures = np.array([(np.log(max(quality, 1e-9)), 0) for _, quality in found], np.float32)
+    return Candidates(Curves.of([points for points, _ in found]), measures.reshape(-1, 2))
+
+
+def select(
+    graph: Graph, runs: Sequence[Candidates], options: Options, model: Model
+) -> list[Contour]:
+    """The best of all a scale's runs: the next scale's P priors, or at the finest the result."""
+    pool = Pool(graph, Candidates.pooled(runs))
+    if not len(pool.candidates):
+        return []
+    count = options.contours if graph.final else options.priors
+    if options.ranking == "learned":
+        scores, chances = predict(pool.features(), model, options.cues)
+        objects = separate_objects(pool, scores)
+        chosen = best_cover(pool, chances, objects, count)
+    else:
+        scores = np.exp(pool.candidates.measures[:, 0])
+        objects = separate_objects(pool, scores)
+        chosen = best_unlike(pool, scores, count)
+    chosen.sort(key=lambda index: (-scores[index], index))
+    chains = [pool.candidates.curves.at(index) for index in chosen]
+    if graph.final:
+        polygons = finished(chains, graph.zoom, graph.size)
+    else:
+        polygons = [scale_points(chain, *graph.zoom).astype(np.float64) for chain in chains]
+    return [
+        Contour(points, round(float(scores[index]), 4), index in objects)
+        for index, points in zip(chosen, polygons, strict=True)
+        if points is not None
+    ]
+
+
+def stages(photo: Photo, options: Options, model: Model) -> Iterator[tuple[Graph, list[Contour]]]:
+    """Section 5's loop: each scale's graph with the contours chosen there, coarsest first."""
+    contours: list[Contour] = []
+    for graph in prepare(photo, options, model):
+        runs = [group(graph, prior, options, model) for prior in (None, *contours)]
+        contours = select(graph, runs, options, model)
+        yield graph, contours
+
+
+def extract_with(image: ImageLike, options: Options, model: Model) -> Result:
+    photo = load(image, options)
+    *_, (_, contours) = stages(photo, options, model)
+    name = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+    return Result(name, photo.width, photo.height, contours)
+
+
+def extract(
+    image: ImageLike,
+    *,
+    preset: Preset | None = None,
+    model: str | os.PathLike[str] | None = None,
+    **choices: Unpack[Choices],
+) -> Result:
+    """The outlines of an image's salient objects, best first.
+
+    `image` is a path, a file's bytes, an array (grey or RGB) or a PIL image. The keywords are the
+    fields of `Options`, laid over the `preset`. `model` is a file from `rimline fit`.
+    Raises `ImageError` for an image that cannot be read.
+    """
+    chosen = load_model(Path(model) if model else None)
+    return extract_with(image, Options.of(preset, **choices), chosen)

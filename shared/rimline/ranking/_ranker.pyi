@@ -1,0 +1,3 @@
+from rimline.arrays import Floats
+
+def layer(inputs: Floats, weights: Floats) -> Floats: ...

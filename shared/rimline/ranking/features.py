@@ -1,0 +1,149 @@
+"""What the learned ranking knows of a contour: its support, its region, its shape, its rivals."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rimline._curves import GRID, intersections, resample, scan
+from rimline.arrays import Array, Floats
+from rimline.curves import Curves
+from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
+from rimline.grouping.cues import profiles
+from rimline.grouping.graph import Graph
+from rimline.grouping.search import Candidates
+from rimline.ranking.scene import PART_LEVELS, PARTS, SUMMED
+
+SAMPLES = 96
+SPECTRUM_BANDS = (2, 4, 8, 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """All the candidates of one scale, measured against the scene and against each other."""
+
+    graph: Graph
+    candidates: Candidates
+
+    def curves_in(self, height: int, width: int) -> Curves:
+        rows, columns = self.graph.shape
+        return self.candidates.curves.scaled(width / columns, height / rows)
+
+    @cached_property
+    def _scanned(self) -> tuple[Array, Floats]:
+        return scan(*self.curves_in(GRID, GRID), self.graph.scene.running_sums)
+
+    @cached_property
+    def _cells_shared(self) -> Floats:
+        return intersections(np.concatenate([self._scanned[0], self.graph.scene.parts]))
+
+    @cached_property
+    def covered(self) -> Floats:
+        """(n, n): the share of contour i's region that lies in contour j's."""
+        count = len(self.candidates)
+        shared = self._cells_shared[:count, :count]
+        covered: Floats = shared / np.maximum(shared.diagonal(), 1)[:, None]
+        np.fill_diagonal(covered, 1)
+        return covered
+
+    @cached_property
+    def distances(self) -> Floats:
+        """(n, n): Eq. 3 between two candidates."""
+        return 2 - self.covered - self.covered.T
+
+    @cached_property
+    def support(self) -> tuple[Floats, Array]:
+        """`profiles` at even steps round each contour: (3, 4, n, SAMPLES) and (n, SAMPLES)."""
+        means, framed = profiles(self.graph.scene.planes, self._steps.reshape(-1, 4), 1.5, 1)
+        return means.reshape(3, 4, -1, SAMPLES), framed.reshape(-1, SAMPLES)
+
+    @cached_property
+    def _resampled(self) -> tuple[Floats, Floats]:
+        return resample(*self.curves_in(*self.graph.scene.maps.shape[:2]), SAMPLES)
+
+    @cached_property
+    def _steps(self) -> Floats:
+        """A short segment through each sample, along the contour."""
+        points = self._resampled[0].view(np.complex64)[..., 0]
+        along = (np.roll(points, -1, axis=1) - np.roll(points, 1, axis=1)) * np.float32(0.01)
+        return np.stack([points - along, points + along], axis=2).view(np.float32)
+
+    def features(self) -> Floats:
+        """(n, k). The fitted model standardizes them."""
+        columns = [*self._boundary(), *self._region(), *self._blobs(), *self._shape()]
+        columns += self._rivals()
+        return np.stack(columns, axis=1, dtype=np.float32)
+
+    def _boundary(self) -> list[Array]:
+        (on, inside, outside), framed = self.support
+        height, width = self.graph.scene.maps.shape[:2]
+        ends = self._steps.reshape(-1, 4).view(np.complex64)
+        cells = ends.real * np.float32(GRID / width) + 1j * ends.imag * np.float32(GRID / height)
+        (_, near, far), _ = profiles(self.graph.scene.colours, cells.view(np.float32)[::2].copy(), 2, 1)
+        colour_step = np.sqrt(abs(near[:3] - far[:3]).sum(axis=0)).reshape(-1, SAMPLES // 2)
+        along = np.stack(
+            [
+                on[OUTLINE],
+                on[BOUNDARY],
+                on[OUTLINE] < 0.1,
+                on[OUTLINE] < 0.4,
+                on[BOUNDARY] < 0.15,
+                np.maximum(on[OUTLINE], on[BOUNDARY]) < 0.3,
+                on[FIGURE],
+                inside[FIGURE],
+                outside[FIGURE],
+                outside[FIGURE] > 0.6,
+                inside[FIGURE] < 0.2,
+                inside[OUTLINE] - outside[OUTLINE],
+                inside[BOUNDARY] - outside[BOUNDARY],
+                inside[BOUNDARY] + outside[BOUNDARY],
+                framed,
+            ]
+        ).mean(axis=2)
+        beside = [row.reshape(-1, SAMPLES // 2).mean(axis=1) for row in (near[3], far[3])]
+        gaps = self.candidates.measures[:, 1]
+        return [*along, colour_step.mean(axis=1), colour_step.std(axis=1), *beside, gaps]
+
+    def _region(self) -> list[Array]:
+        sums, totals = self._scanned[1].T, self.graph.scene.running_sums[:, -1].sum(axis=0)[:, None]
+        area = np.maximum(sums[0], 1)
+        inside, outside = sums / area, (totals - sums) / np.maximum(GRID**2 - area, 1)
+        within, without = inside[len(SUMMED) :].clip(0), outside[len(SUMMED) :].clip(0)
+        chi_squared = ((within - without) ** 2 / (within + without + 1e-4)).sum(axis=0) / 2
+        figure = SUMMED.index("figure")
+        recall = sums[figure] / (totals[figure] + 1)
+        return [
+            np.log(area / GRID**2),
+            *inside[1 : len(SUMMED)],
+            *outside[figure : len(SUMMED)],
+            recall,
+            np.sqrt((2 - recall - inside[figure]).clip(0)),
+            chi_squared,
+            (within**2).sum(axis=0),
+        ]
+
+    def _blobs(self) -> list[Array]:
+        """How well each contour fits its best blob of the figure map, at each level."""
+        count, cells = len(self.candidates), np.maximum(self._cells_shared.diagonal(), 1)
+        shared = self._cells_shared[:count, count:].reshape(count, len(PART_LEVELS), PARTS)
+        sizes = cells[count:].reshape(len(PART_LEVELS), PARTS)
+        recall, precision = shared / sizes, shared / cells[:count, None, None]
+        best = (recall + precision).argmax(axis=2)[..., None]
+        rank = np.broadcast_to(sizes / sizes[:, :1], shared.shape)
+        fits = (np.sqrt(1 - recall), np.sqrt(1 - precision), rank)
+        return [row for fit in fits for row in np.take_along_axis(fit, best, 2)[..., 0].T]
+
+    def _shape(self) -> list[Array]:
+        samples, lengths = self._resampled
+        height, width = self.graph.scene.maps.shape[:2]
+        area = np.maximum(self._scanned[1][:, 0], 1) * (height * width / GRID**2)
+        power = abs(np.fft.fft(samples.view(np.complex64)[..., 0])) ** 2
+        folded = power[:, 1 : SAMPLES // 2] + power[:, : SAMPLES // 2 : -1]
+        bands = np.add.reduceat(folded, [0, *(b - 1 for b in SPECTRUM_BANDS)], axis=1) + 1e-3
+        elongation = power[:, -1] / bands[:, 0]
+        scale = np.full(len(area), min(np.log2(max(self.graph.shape) / 256), 0))
+        return [np.log(lengths**2 / area + 1), elongation, *np.log(bands.T[1:] / bands.T[0]), scale]
+
+    def _rivals(self) -> list[Array]:
+        """How many other candidates agree with each."""
+        return [np.log(np.exp(self.distances / -width).sum(axis=1)) for width in (0.04, 0.2)]

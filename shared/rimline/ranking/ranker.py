@@ -1,0 +1,22 @@
+"""The learned ranking: a small perceptron from a contour's features to its predicted error."""
+
+import numpy as np
+
+from rimline.arrays import Floats
+from rimline.model import Model
+from rimline.options import Cues
+from rimline.ranking._ranker import layer
+
+LAYERS = 3
+
+
+def predict(features: Floats, model: Model, cues: Cues) -> tuple[Floats, Floats]:
+    """Each candidate's score, and the chance that it is the one closest to the object.
+
+    A score is one minus the expected Eq. 3 error, where errors above 1 count as 1.
+    """
+    values = features
+    for index in range(LAYERS):
+        values = layer(np.maximum(values, 0) if index else values, model[f"ranking/{cues}/{index}"])
+    odds = np.exp(values[:, 1] - values[:, 1].max())
+    return 0.5 + 0.5 * np.tanh(values[:, 0] / 2), odds / odds.sum()
