@@ -12,7 +12,6 @@ from rimline.evaluation.regions import Region
 from rimline.evaluation.truth import MAX_REGIONS, Truth, TruthError
 from rimline.photos.files import open_image, orientation
 from rimline.photos.photo import TURNS
-from rimline.photos.source import text_name
 
 SMALLEST_PART = 0.1
 """A part with less than this share of the largest part's area is a speck, not an object."""
@@ -24,10 +23,9 @@ VOID = 255
 VOID_WIDTH = 7
 
 
-def read_mask(path: Path) -> Truth:
-    source = text_name(str(path))
+def read_mask(content: Path | bytes, source: str) -> Truth:
     try:
-        with open_image(path) as file:
+        with open_image(content) as file:
             if (image := file.image) is None:
                 raise ImageError("save the mask as an 8-bit or 16-bit PNG")
             image.load()

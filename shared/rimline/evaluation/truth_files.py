@@ -1,5 +1,6 @@
 """Finding ground truth as users keep it, and pairing it with their images by name."""
 
+import io
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -69,9 +70,13 @@ def match_truth(path: Path, images: Iterable[str]) -> Matching:
     return matching
 
 
-def read_truth(path: Path) -> Truth:
-    """One mask, or one BSDS `.mat` file."""
-    return _read_bsds(path) if path.suffix.lower() == ".mat" else read_mask(path)
+def read_truth(content: Path | bytes, source: str | None = None) -> Truth:
+    """One mask or one BSDS `.mat` file, from its path or its bytes. Messages call it `source`."""
+    if isinstance(content, Path):
+        source, bsds = source or text_name(str(content)), content.suffix.lower() == ".mat"
+    else:
+        source, bsds = source or "the mask", content.startswith(b"MATLAB")
+    return _read_bsds(content, source) if bsds else read_mask(content, source)
 
 
 def _pair(names: list[str], entries: list[Entry], matching: Matching) -> None:
@@ -128,12 +133,12 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(plain_parts(unicodedata.normalize("NFC", name).casefold().replace("\\", "/")))
 
 
-def _read_bsds(path: Path) -> Truth:
+def _read_bsds(content: Path | bytes, source: str) -> Truth:
     from scipy.io import loadmat
 
-    source = text_name(str(path))
     try:
-        cells = loadmat(path, variable_names=["groundTruth"])["groundTruth"].ravel()
+        file = content if isinstance(content, Path) else io.BytesIO(content)
+        cells = loadmat(file, variable_names=["groundTruth"])["groundTruth"].ravel()
         regions = [Region.of(cell["Boundaries"][0, 0]) for cell in cells]
         ((width, height),) = {(region.width, region.height) for region in regions}
     except Exception as error:  # SciPy raises many types on a damaged file.

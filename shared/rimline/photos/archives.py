@@ -1,10 +1,12 @@
 """The images in zip and tar archives, one at a time, with a limit on expansion."""
 
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from rimline.errors import RimlineError
@@ -37,28 +39,48 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES) and path.is_file()
 
 
-def members(archive: Path, prefix: str, passed_over: Callable[[str], object]) -> Iterator[Source]:
-    """The archive's images in their stored order. Damage fails the archive from there on."""
-    uses: Counter[str] = Counter()
+def members(
+    archive: Path | IO[bytes],
+    name: str,
+    prefix: str = "",
+    passed_over: Callable[[str], object] = lambda name: None,
+    max_bytes: int | None = None,
+) -> Iterator[Source]:
+    """The images in an archive called `name`, in their stored order, with `prefix` on their names.
+
+    Damage, or expansion past the ratio or past `max_bytes`, ends it with a failure under `name`.
+    """
     try:
-        for member in _zip(archive) if archive.suffix.lower() == ".zip" else _tar(archive):
-            parts = plain_parts(member.name)
-            if not parts or any(map(is_clutter, parts)) or any(p[0] == "." for p in parts[:-1]):
-                continue
-            path = PurePosixPath(*parts)
-            while uses[str(path)]:
-                uses[str(path)] += 1
-                path = path.with_stem(f"{path.stem} ({uses[str(path)]})")
-            uses[str(path)] += 1
-            if source := _read(member, f"{prefix}{path}"):
-                yield source
-            else:
-                passed_over(f"{prefix}{path}")
+        with archive.open("rb") if isinstance(archive, Path) else nullcontext(archive) as file:
+            limit = min(max(FREE_BYTES, MAX_RATIO * file.seek(0, os.SEEK_END)), max_bytes or 2**63)
+            file.seek(0)
+            entries = _zip(file, limit) if name.lower().endswith(".zip") else _tar(file, limit)
+            for path, member in _named(entries):
+                if source := _read(member, prefix + path):
+                    yield source
+                else:
+                    passed_over(prefix + path)
     except RimlineError as error:
-        yield Source(prefix[:-1] or text_name(archive.name), failure=str(error))
+        yield Source(name, failure=str(error))
     except Exception as error:  # Each compression method has errors of its own.
-        cause = f"the archive is truncated or damaged: {str(error).partition(os.linesep)[0]}"
-        yield Source(prefix[:-1] or text_name(archive.name), failure=cause.rstrip(":"))
+        cause = str(error).partition("\n")[0].rstrip(":")
+        yield Source(name, failure=f"the archive is truncated or damaged: {cause}")
+
+
+def _named(entries: Iterator[Member]) -> Iterator[tuple[str, Member]]:
+    """Leave out clutter and hidden folders, and number the names that an archive repeats."""
+    uses: Counter[str] = Counter()
+    for member in entries:
+        parts = plain_parts(member.name)
+        if not parts or any(map(is_clutter, parts)) or any(p[0] == "." for p in parts[:-1]):
+            continue
+        path = "/".join(parts)
+        while uses[path]:
+            uses[path] += 1
+            stem, suffix = posixpath.splitext(path)
+            path = f"{stem} ({uses[path]}){suffix}"
+        uses[path] += 1
+        yield path, member
 
 
 def plain_parts(name: str) -> list[str]:
@@ -83,19 +105,19 @@ def _read(member: Member, name: str) -> Source | None:
         return Source(name, failure=failure) if is_image(name) else None
 
 
-def _check_expansion(archive: Path, total: int) -> None:
-    if total > FREE_BYTES and total > MAX_RATIO * archive.stat().st_size:
+def _check_expansion(total: int, limit: int) -> None:
+    if total > limit:
         raise RimlineError(
-            f"the archive expands to over {MAX_RATIO} times its size; "
+            f"the archive expands past its limit of {limit / 2**20:,.0f} MiB; "
             "if you trust it, unpack it and give the folder"
         )
 
 
-def _zip(archive: Path) -> Iterator[Member]:
+def _zip(archive: IO[bytes], limit: int) -> Iterator[Member]:
     import zipfile
 
     with zipfile.ZipFile(archive) as file:
-        _check_expansion(archive, sum(entry.file_size for entry in file.infolist()))
+        _check_expansion(sum(entry.file_size for entry in file.infolist()), limit)
         for entry in file.infolist():
             # macOS writes UTF-8 names without the flag that says so.
             stored = entry.filename.encode("utf-8" if entry.flag_bits & UTF8_NAME else "cp437")
@@ -104,15 +126,15 @@ def _zip(archive: Path) -> Iterator[Member]:
                 yield Member(name, entry.file_size, partial(file.open, entry))
 
 
-def _tar(archive: Path) -> Iterator[Member]:
+def _tar(archive: IO[bytes], limit: int) -> Iterator[Member]:
     import tarfile
 
     total = 0
-    with tarfile.open(archive, "r:*") as file:
+    with tarfile.open(fileobj=archive, mode="r:*") as file:
         while entry := file.next():
             file.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
             total += tarfile.BLOCKSIZE + entry.size
-            _check_expansion(archive, total)
+            _check_expansion(total, limit)
             opener = cast(Callable[[], IO[bytes]], partial(file.extractfile, entry))
             if not entry.isdir():
                 yield Member(text_name(entry.name), entry.size, opener if entry.isfile() else None)

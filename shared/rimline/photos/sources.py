@@ -42,7 +42,7 @@ def _walk(named: dict[Path, None], passed_over: Callable[[str], object]) -> Iter
         if path.is_dir():
             yield from _folder(os.fspath(path), prefix, taken, (), passed_over)
         elif path in containers:
-            yield from members(path, prefix, passed_over)
+            yield from members(path, name if prefix else text_name(path.name), prefix, passed_over)
         elif path.suffix.lower() in RAW_SUFFIXES:
             yield Source(name, failure="camera RAW files are not read; export a JPEG or a TIFF")
         elif not is_clutter(path.name):
