@@ -70,7 +70,7 @@ def stored_score(result: Result) -> ImageScore | None:
 
 
 class Comparison:
-    """One or more runs, each a label with its images' scores, on the images that all of them have."""
+    """Runs, each a label with its images' scores, on the images that all of them have."""
 
     def __init__(self, runs: Mapping[str, Mapping[str, ImageScore]]) -> None:
         first, *others = runs.values()

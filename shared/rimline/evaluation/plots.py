@@ -43,7 +43,7 @@ def render(figure: Figure, kind: str) -> bytes:
     with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "rimline"}):
         # In an SVG the browser draws the text, in any script.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(file, format=kind, **({"metadata": {"Date": None}} if kind == "svg" else {}))
+        figure.savefig(file, format=kind, metadata={"Date": None} if kind == "svg" else None)
     return file.getvalue()
 
 

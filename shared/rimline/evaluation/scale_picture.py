@@ -74,7 +74,6 @@ def _figure(pixels: Bytes, size: tuple[int, int], rows: Sequence[Row]) -> Figure
 def _draw(panel: Axes, outline: Array | None, colour: str) -> None:
     rim = [withStroke(linewidth=3.2, foreground="#14181d")]
     if outline is None:
-        middle = {"ha": "center", "va": "center", "transform": panel.transAxes}
-        panel.text(0.5, 0.5, "none", color="white", path_effects=rim, **middle)
+        panel.text(0.04, 0.05, "none", color="white", path_effects=rim, transform=panel.transAxes)
     else:
         panel.plot(*np.vstack([outline, outline[0]]).T, color=colour, lw=1.6, path_effects=rim)

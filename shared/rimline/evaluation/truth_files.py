@@ -137,7 +137,7 @@ def _read_bsds(content: Path | bytes, source: str) -> Truth:
     from scipy.io import loadmat
 
     try:
-        file = content if isinstance(content, Path) else io.BytesIO(content)
+        file = io.BytesIO(content.read_bytes() if isinstance(content, Path) else content)
         cells = loadmat(file, variable_names=["groundTruth"])["groundTruth"].ravel()
         regions = [Region.of(cell["Boundaries"][0, 0]) for cell in cells]
         ((width, height),) = {(region.width, region.height) for region in regions}

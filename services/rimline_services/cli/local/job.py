@@ -30,8 +30,10 @@ class Task:
 class LocalJob:
     """One pass over the images in `paths`."""
 
-    def __init__(self, paths: list[Path], truth: Path | None, jobs: int | None) -> None:
-        self.tally = Tally()
+    def __init__(
+        self, paths: list[Path], truth: Path | None, jobs: int | None, tally: Tally | None = None
+    ) -> None:
+        self.tally = tally or Tally()
         self.inputs = [*paths, truth] if truth else paths
         self._started = time.monotonic()
         self._done = 0

@@ -1,0 +1,51 @@
+"""Evaluating folders of boundary maps."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from rimline.arrays import Array
+from rimline.errors import RimlineError
+from rimline.evaluation import tables
+from rimline.evaluation.boundary_scores import boundary_counts, summarize_boundaries
+from rimline.photos import read_photo
+from rimline.photos.source import text_name
+from rimline_services.cli.evaluate.runs import Outcome
+from rimline_services.cli.local.job import LocalJob, Task
+from rimline_services.cli.terminal import Tally
+
+
+def evaluate_maps(
+    folders: list[Path], truth: Path | None, jobs: int | None, tally: Tally
+) -> Outcome:
+    if truth is None:
+        raise RimlineError("boundary maps need --truth, such as a folder of BSDS .mat files")
+    runs = {}
+    for folder in folders:
+        values = LocalJob([folder], truth, jobs, tally).map(_counts, "Scoring")
+        runs[text_name(str(folder))] = {s.name: v for s, v in values if isinstance(v, np.ndarray)}
+    shared = set.intersection(*map(set, runs.values()))
+    if not shared:
+        raise RimlineError(f"{' and '.join(runs)}: no scored map is in every one of them")
+    left_out = sorted(set().union(*runs.values()) - shared)
+    tally.warn(f"{name}: left out, since only some folders have it" for name in left_out)
+    return maps_outcome({label: [run[n] for n in sorted(shared)] for label, run in runs.items()})
+
+
+def maps_outcome(counts: Mapping[str, Sequence[Array]]) -> Outcome:
+    def report() -> bytes:
+        from rimline.evaluation.report import boundary_report
+
+        return boundary_report(counts)
+
+    summaries = {label: summarize_boundaries(run) for label, run in counts.items()}
+    return Outcome(
+        [tables.boundaries_table(summaries)], tables.boundaries_record(summaries), report
+    )
+
+
+def _counts(task: Task) -> Array | None:
+    if task.truth is None:
+        return None
+    return boundary_counts(read_photo(task.source.open()).pixels[..., 0], task.truth())

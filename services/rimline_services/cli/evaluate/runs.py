@@ -1,0 +1,63 @@
+"""A result file and a stored batch behind one interface, and what evaluating them gives."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from rimline.arrays import Doubles
+from rimline.contour import Result
+from rimline.errors import RimlineError
+from rimline.evaluation.tables import Table
+from rimline.exports.jsonl import read_results
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tables: list[Table]
+    record: dict[str, Any]
+    report: Callable[[], bytes]
+
+
+class Run(Protocol):
+    def results(self) -> Iterator[Result]: ...
+
+    def scored(self) -> Collection[str]:
+        """The images that were held against truth, whether or not they have contours."""
+
+    def photo(self, name: str) -> bytes | None: ...
+
+    def truth_outlines(self, name: str) -> Sequence[Doubles]: ...
+
+
+@dataclass(frozen=True)
+class FileRun:
+    path: Path
+
+    def results(self) -> Iterator[Result]:
+        return read_results(self.path)
+
+    def scored(self) -> Collection[str]:
+        # A file does not say whether an image without contours had truth, so it counts against.
+        return {r.image for r in self.results() if all(c.error is not None for c in r.contours)}
+
+    def photo(self, name: str) -> None:
+        return None
+
+    def truth_outlines(self, name: str) -> Sequence[Doubles]:
+        return ()
+
+
+def open_run(name: str) -> Run:
+    path = Path(name)
+    if path.is_dir():
+        raise RimlineError(f"{name} is a folder; boundary maps are compared only with each other")
+    if path.is_file():
+        return FileRun(path)
+    if path.exists():
+        raise RimlineError(f"{name} is read more than once; save it to a file first")
+    if path.suffix in (".jsonl", ".ndjson", ".json"):
+        raise RimlineError(f"{name}: no such file")
+    from rimline_services.cli.evaluate.stored import StoredRun
+
+    return StoredRun(name)
