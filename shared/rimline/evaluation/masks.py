@@ -89,6 +89,8 @@ def _labels(image: Image.Image, lossy: bool) -> Array:
             if values.min() > 0 and values.max() == 0xFFFFFF:  # Colours painted on white.
                 grey = 255 - np.minimum(np.minimum(red, green), blue)
                 values[grey == 0] = 0
+    if 0 < (floor := grey.min()) < grey.max() / 2:  # A background that is not quite black.
+        values, grey = np.where(grey == floor, 0, values), grey - floor
     if not lossy and _are_labels(values):
         return _without_void(values)
     peak = grey.max()

@@ -2,15 +2,18 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterable, Iterator
 from functools import partial
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
+from orjson import Fragment
 
 from rimline.arrays import Doubles
 from rimline.contour import Contour, Result
 from rimline.exports.jsonl import dumps, measures
+from rimline.exports.selection import signed_area
 
 SPOOL_BYTES = 2**20
 COCO_HEAD = {
@@ -32,7 +35,9 @@ def coco(results: Iterable[Result]) -> Iterator[bytes]:
     with SpooledTemporaryFile(SPOOL_BYTES) as images:
         for number, result in enumerate((r for r in results if r.failure is None), 1):
             size = {"width": result.width, "height": result.height}
-            images.write(_item({"id": number, "file_name": result.image, **size}, number))
+            # In ASCII, since pycocotools reads the file in the system's own encoding.
+            image = Fragment(json.dumps({"id": number, "file_name": result.image, **size}))
+            images.write(_item(image, number))
             for count, contour in enumerate(result.contours, count + 1):  # noqa: B020
                 yield _item({"id": count, "image_id": number, **_annotation(contour)}, count)
         yield b'\n],"images":['
@@ -95,8 +100,7 @@ def _closed(points: Doubles) -> Doubles:
 
 
 def _area(points: Doubles) -> float:
-    x, y = _closed(points).T
-    return round(abs(float(x[:-1] @ y[1:] - x[1:] @ y[:-1])) / 2, 2)
+    return round(abs(signed_area(points)), 2)
 
 
 def _annotation(contour: Contour) -> dict[str, object]:

@@ -23,6 +23,12 @@ def selected(result: Result, export: Export) -> Result:
     return replace(result, contours=contours)
 
 
+def signed_area(points: Doubles) -> float:
+    """Positive for a polygon that runs clockwise on the screen."""
+    x, y = np.concatenate([points, points[:1]]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
 def simplify(points: Doubles, tolerance: float, max_vertices: int | None = None) -> Doubles:
     """Douglas–Peucker within `tolerance` pixels, or as much more as `max_vertices` needs.
 
@@ -30,28 +36,34 @@ def simplify(points: Doubles, tolerance: float, max_vertices: int | None = None)
     """
     import shapely
 
-    def within(polygon: shapely.Geometry, distance: float) -> Doubles:
-        ring = shapely.get_exterior_ring(shapely.simplify(polygon, distance))
-        if ring is None or not ring.is_simple:
-            ring = shapely.get_exterior_ring(polygon)
-        return shapely.get_coordinates(ring)[:-1][:: 1 if shapely.is_ccw(ring) else -1]
+    # As a ring it could lose its first vertex and pass the tolerance. As a line it keeps that
+    # vertex, so the line starts at the one farthest out, which is worth keeping.
+    start = np.linalg.norm(points - points.mean(axis=0), axis=1).argmax()
+    line = shapely.LineString(np.concatenate([points[start:], points[: start + 1]]))
 
-    polygon = shapely.Polygon(points)
-    best = within(polygon, tolerance) if tolerance else points
+    def within(distance: float) -> Doubles:
+        kept = shapely.get_coordinates(shapely.simplify(line, distance))[:-1]
+        return _clockwise(kept) if len(kept) > 2 and shapely.Polygon(kept).is_valid else points
+
+    best = within(tolerance) if tolerance else points
     if max_vertices is None or len(best) <= max_vertices:
         return best
     low, high = max(tolerance, 0.01), float(np.ptp(points, axis=0).sum())
-    best = within(polygon, high)
+    best = within(high)
     if len(best) > max_vertices:
         # A spiral cannot lose more vertices without crossing itself, but its hull can.
-        hull = within(polygon.convex_hull, 0)
+        hull = _clockwise(shapely.get_coordinates(line.convex_hull)[:-1])
         best = hull[np.linspace(0, len(hull), min(max_vertices, len(hull)), False, dtype=int)]
     for _ in range(BISECTIONS):
         middle = (low * high) ** 0.5
-        if len(trial := within(polygon, middle)) > max_vertices:
+        if len(trial := within(middle)) > max_vertices:
             low = middle
         else:
             best, high = trial, middle
             if len(best) == max_vertices:
                 break
     return best
+
+
+def _clockwise(points: Doubles) -> Doubles:
+    return points if signed_area(points) > 0 else points[::-1]

@@ -35,7 +35,7 @@ def count(paths: Sequence[Path]) -> int | None:
 def _walk(named: dict[Path, None], passed_over: Callable[[str], object]) -> Iterator[Source]:
     containers = {path for path in named if path.is_dir() or is_archive(path)}
     root = os.path.commonpath([p if p in containers else p.parent for p in named] or [Path()])
-    taken = {os.fspath(path) for path in named}
+    taken = {*map(os.fspath, named), *map(os.path.realpath, containers)}
     for path in named:
         name = text_name(path.relative_to(root).as_posix())
         prefix = "" if name == "." else f"{name}/"
@@ -57,7 +57,7 @@ def _folder(
     passed_over: Callable[[str], object],
 ) -> Iterator[Source]:
     # Strings rather than Paths: a folder can hold a million names.
-    if (real := os.path.realpath(folder)) in ancestors:
+    if (real := os.path.realpath(folder)) in ancestors or (ancestors and real in taken):
         return
     try:
         entries = sorted(os.listdir(folder))  # noqa: PTH208

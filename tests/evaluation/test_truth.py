@@ -1,0 +1,186 @@
+"""Ground truth in the forms that users keep it in."""
+
+import io
+import json
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from pycocotools import mask as coco_mask
+from scipy.io import savemat
+
+from rimline.evaluation.truth import Truth, TruthError
+from rimline.evaluation.truth_files import match_truth, read_truth
+
+LABELS = np.zeros((80, 120), np.uint8)
+LABELS[16:64, 16:50], LABELS[16:64, 50:100] = 1, 2
+BOTH = LABELS > 0
+WHITE = BOTH * np.uint8(255)
+BAND = cv2.dilate(WHITE, np.ones((7, 7))) > WHITE
+COLOURS = np.array([(0, 0, 0), (128, 0, 0), (0, 128, 0), *[(224, 224, 192)] * 253], np.uint8)
+
+
+def stored(pixels, kind="PNG", palette=None):
+    image, file = Image.fromarray(pixels), io.BytesIO()
+    if palette is not None:
+        image.putpalette(np.array(palette, np.uint8).tobytes())
+    image.save(file, kind)
+    return file.getvalue()
+
+
+BINARY = {
+    "1-bit": stored(BOTH),
+    "0/1": stored(BOTH.astype(np.uint8)),
+    "0/255": stored(WHITE),
+    "16-bit": stored(WHITE * np.uint16(257)),
+    "rgb": stored(np.dstack([WHITE] * 3)),
+    "red": stored(np.dstack([WHITE, 0 * WHITE, 0 * WHITE])),
+    "soft red": stored(np.dstack([cv2.blur(WHITE, (3, 3)), 0 * WHITE, 0 * WHITE])),
+    "soft": stored(cv2.GaussianBlur(WHITE, (0, 0), 1)),
+    "very soft": stored(cv2.GaussianBlur(WHITE, (0, 0), 3)),
+    "soft float": stored(cv2.blur(BOTH.astype(np.float32), (3, 3)), "TIFF"),
+    "jpeg": stored(WHITE, "JPEG"),
+    "off-black": stored(np.where(BOTH, 250, 3).astype(np.uint8)),
+    "alpha": stored(np.dstack([255 - WHITE] * 3 + [WHITE])),
+    "palette": stored(BOTH.astype(np.uint8), palette=COLOURS),
+    "white first": stored((~BOTH).astype(np.uint8), palette=[(255, 255, 255), (0, 0, 0)]),
+    "void": stored(np.where(BAND, 255, BOTH).astype(np.uint8)),
+}
+INSTANCES = {
+    "1, 2": stored(LABELS),
+    "127, 254": stored(LABELS * np.uint8(127)),
+    "100, 255": stored(np.array([0, 100, 255], np.uint8)[LABELS]),
+    "16-bit": stored(np.array([0, 26001, 26002], np.uint16)[LABELS]),
+    "palette": stored(LABELS, palette=COLOURS),
+    "voc": stored(np.where(BAND, 255, LABELS), palette=COLOURS),
+    "colours": stored(COLOURS[LABELS]),
+    "colours on white": stored(np.where(BOTH[..., None], COLOURS[LABELS], 255)),
+}
+
+
+@pytest.mark.parametrize("kind", BINARY)
+def test_binary_masks(kind):
+    (mask,) = read_truth(BINARY[kind]).masks()
+    assert (mask != BOTH).sum() <= (40 if "soft" in kind else 0)
+
+
+@pytest.mark.parametrize("kind", INSTANCES)
+def test_touching_instances_stay_apart(kind):
+    masks = sorted(read_truth(INSTANCES[kind]).masks(), key=np.sum)
+    assert np.array_equal(masks, [LABELS == 1, LABELS == 2])
+
+
+def test_holes_are_filled_and_specks_dropped():
+    pixels = WHITE.copy()
+    pixels[30:40, 30:40], pixels[70:73, 110:113] = 0, 255
+    assert np.array_equal(read_truth(stored(pixels)).masks(), [BOTH])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(stored(0 * WHITE), "empty"), (b"text", "not an image"), (b"MATLAB", "BSDS")],
+)
+def test_a_bad_mask_is_named(content, cause):
+    with pytest.raises(TruthError, match=rf"a\.png: .*{cause}"):
+        read_truth(content, "a.png")
+
+
+def test_a_wrong_size_is_named():
+    with pytest.raises(TruthError, match=r"a\.png: .* 120×80 but the image is 80×120 .*EXIF"):
+        read_truth(BINARY["0/1"], "a.png").check_size(80, 120)
+
+
+def test_bsds_boundaries(tmp_path):
+    cells = np.array([[{"Boundaries": BAND}, {"Boundaries": BOTH}]], object)
+    savemat(tmp_path / "a.mat", {"groundTruth": cells})
+    truth = match_truth(tmp_path, ["a.jpg"]).loaders["a.jpg"]()
+    assert np.array_equal(Truth.from_bytes(truth.to_bytes()).boundary_masks(), [BAND, BOTH])
+
+
+def coco_truth(folder, segmentation, **image):
+    document = {
+        "images": [{"id": 7, "file_name": "dir\\a.JPG", "width": 120, "height": 80, **image}],
+        "annotations": [{"id": 3, "image_id": "7", "segmentation": segmentation}],
+    }
+    (folder / "t.json").write_text(json.dumps(document), "utf-8-sig")
+    return match_truth(folder / "t.json", ["a.jpg"]).loaders["a.jpg"]()
+
+
+def test_coco_polygons_and_run_lengths(tmp_path):
+    disc = cv2.ellipse(0 * WHITE, (60, 40), (50, 25), 20, 0, 360, 1, -1)
+    packed = coco_mask.encode(np.asfortranarray(disc))["counts"].decode()
+    changes = np.flatnonzero(np.diff(disc.T.ravel())) + 1
+    for counts in (packed, np.diff([0, *changes, disc.size]).tolist()):
+        assert np.array_equal(
+            coco_truth(tmp_path, {"size": [80, 120], "counts": counts}).masks(), [disc]
+        )
+    polygon = [16, 16, 100, 16, 100, 64, 16, 64]
+    assert np.array_equal(coco_truth(tmp_path, [polygon], width="120").masks(), [BOTH])
+
+
+@pytest.mark.parametrize(
+    ("segmentation", "cause"),
+    [
+        ([], "no segmentation"),
+        ([[0.1, 0.1, 0.4, 0.1, 0.4, 0.4]], "must be in pixels"),
+        ([[1, 1, 50, 1, 50]], "x, y"),
+        ({"size": [120, 80], "counts": [9600]}, "size"),
+        ({"size": [80, 120], "counts": [5, 5]}, "add up to 10"),
+        ({"size": [80, 120], "counts": "~~"}, "damaged"),
+    ],
+)
+def test_a_bad_coco_annotation_is_named(tmp_path, segmentation, cause):
+    with pytest.raises(TruthError, match=rf"t\.json .*annotation 3: .*{cause}"):
+        coco_truth(tmp_path, segmentation)
+
+
+def matched(folder, masks, images):
+    for name in masks:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(BINARY["0/1"])
+    matching = match_truth(folder, images)
+    sources = {name: load().source for name, load in matching.loaders.items()}
+    return {name: source.removeprefix(f"{folder}/") for name, source in sources.items()}, matching
+
+
+def test_matching_goes_by_stem_then_by_folder(tmp_path):
+    pairs = {
+        "set/a/x.jpg": "a/x.png",
+        "set/b/x.jpg": "b/x.png",
+        "Caf\u00e9.v2.JPG": "cafe\u0301.v2.png",
+        "y.jpg": "y.png",
+        "y.tif": "y.tif.png",
+    }
+    found, matching = matched(tmp_path, [*pairs.values(), "spare.png"], [*pairs, "alone.jpg"])
+    assert found == pairs
+    assert matching.unmatched == [
+        f"alone.jpg: no ground truth in {tmp_path}",
+        f"{tmp_path}/spare.png: matches no image",
+    ]
+
+
+def test_an_ambiguous_match_is_not_guessed(tmp_path):
+    masks, images = ["x.png", "y.png", "y.bmp", "z.png"], ["a/x.jpg", "b/x.jpg", "y.jpg", "z.jpg"]
+    found, matching = matched(tmp_path, masks, images)
+    assert found == {"z.jpg": "z.png"}
+    assert "x.png: ambiguous ground truth for a/x.jpg, b/x.jpg" in matching.ambiguous[0]
+    assert "y.bmp" in matching.ambiguous[1]
+
+
+def test_truth_that_matches_nothing_is_an_error(tmp_path):
+    with pytest.raises(TruthError, match=r"matches no image: .*x_mask\.png .* x\.jpg"):
+        matched(tmp_path, ["x_mask.png"], ["x.jpg"])
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(0, 200), st.binary(max_size=3))
+def test_stored_truth_is_read_whole_or_refused(place, junk):
+    content = read_truth(INSTANCES["1, 2"]).to_bytes()
+    assert np.array_equal(Truth.from_bytes(content).masks(), [LABELS == 1, LABELS == 2])
+    with suppress(TruthError):
+        truth = Truth.from_bytes(content[:place] + junk + content[place + 1 :])
+        assert all(mask.shape == (truth.height, truth.width) for mask in truth.masks())

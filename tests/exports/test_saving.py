@@ -1,0 +1,97 @@
+import os
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from rimline.errors import RimlineError
+from rimline.exports.formats import Export, format_of
+from rimline.exports.saving import save
+from rimline.photos.sources import walk
+
+
+@pytest.fixture(autouse=True)
+def photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos/pets").mkdir(parents=True)
+    for name in ("photos/blank.png", "photos/pets/猫 1.jpg", "truth.json"):
+        Path(name).write_bytes(b"input")
+    return [Path("photos"), Path("truth.json")]
+
+
+def tree():
+    return {str(path): path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_the_extension_chooses_the_format():
+    names = ["a.JSON", "a.geojson", "a.csv", "a.svg", "a.png", "a.jpeg", "a.txt", "a"]
+    formats = ["coco", "geojson", "csv", "svg", "mask", "overlay", "yolo", "jsonl"]
+    assert [format_of(Path(name)) for name in names] == formats
+
+
+def test_a_file_an_image_goes_to_a_folder_a_zip_or_one_file(results):
+    for output in ("new/masks", "new/masks", "masks.zip"):
+        save(results, Export("mask"), Path(output))
+    save(results[:2], Export("mask"), Path("one.png"))
+    assert sorted(os.listdir("new/masks")) == ["blank.png", "pets"]  # noqa: PTH208
+    with zipfile.ZipFile("masks.zip") as archive:
+        content = archive.read("pets/猫 1.png")
+    assert content == Path("new/masks/pets/猫 1.png").read_bytes() == Path("one.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("form", "output"),
+    [("coco", "truth.json"), ("svg", "photos"), ("svg", "new"), ("svg", "a.zip")],
+)
+def test_an_interrupted_export_changes_nothing(results, form, output):
+    def interrupted():
+        yield from results
+        raise KeyboardInterrupt
+
+    before = tree()
+    with pytest.raises(KeyboardInterrupt):
+        save(interrupted(), Export(form), Path(output))
+    assert tree() == before
+
+
+@pytest.mark.parametrize(
+    ("form", "output", "cause"),
+    [
+        ("coco", "photos/../truth.json", "one of the inputs"),
+        ("mask", "photos/blank.png", "one of the inputs"),
+        ("mask", "photos", "holds input images"),
+        ("overlay", "photos/pets", "holds input images"),
+        ("jsonl", "photos/blank.png", "is text"),
+        ("jsonl", "photos", "is one file"),
+        ("svg", "two.svg", "can hold one image"),
+        ("svg", "truth.json/x", "not a folder"),
+        ("mask", None, "add -o"),
+    ],
+)
+def test_refusals(results, photos, form, output, cause):
+    before = tree()
+    with pytest.raises(RimlineError, match=cause):
+        save(results, Export(form), output and Path(output), inputs=photos)
+    assert tree() == before
+
+
+def test_a_mask_never_replaces_the_photo_beside_it(results):
+    before = tree()
+    with pytest.raises(RimlineError, match=r"blank\.png is one of the inputs"):
+        save(results, Export("mask"), Path("photos"), inputs=[Path("photos/blank.png")])
+    assert tree() == before
+
+
+def test_pictures_written_among_the_photos_are_not_taken_for_photos(results, photos):
+    for _ in range(2):
+        save(results, Export("mask"), Path("photos/masks"), inputs=photos)
+    assert [source.name for source in walk(photos[:1])] == ["blank.png", "pets/猫 1.jpg"]
+    assert len(list(walk([Path("photos/masks")]))) == 2
+
+
+def test_a_pipe_is_written_to_and_not_replaced(results):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    save(results, Export(), Path("pipe"))
+    assert os.read(reader, 10_000).count(b"\n") == 3
+    os.close(reader)
