@@ -14,7 +14,7 @@ import rimline as library
 from rimline_services.cli import build
 
 SMALL = "--size 96 --contours 4"
-PROGRAM = [sys.executable, "-m", "rimline_services.cli"]
+PROGRAM = [sys.executable, "-c", "from rimline_services.cli import main; raise SystemExit(main())"]
 
 
 def records(text):

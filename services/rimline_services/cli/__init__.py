@@ -4,6 +4,8 @@ Each module here may have a Typer `app`, whose commands are merged into one. All
 imported at every start, so they import what their commands need inside those commands.
 """
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -32,13 +34,14 @@ Each command has its own --help. The exit status is 1 if some images failed, and
 could not run.
 """
 CANNOT_RUN = 2
+GARBAGE_THRESHOLD = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status. What a user can put right is reported in one line."""
+    if arguments is None:
+        _tune_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    for name in THREAD_SETTINGS:  # Rimline runs a process a core, so more threads only contend.
-        os.environ.setdefault(name, "1")
     try:
         status = build(arguments[0])(arguments, prog_name="rimline", standalone_mode=False)
     except typer.TyperException as error:
@@ -75,6 +78,15 @@ def build(wanted: str | None = None) -> typer.Typer:
     names = [wanted] if wanted in commands else sorted(commands, key=[*ORDER, *commands].index)
     app.registered_commands = [commands[name] for name in names]
     return app
+
+
+def _tune_process() -> None:
+    for name in THREAD_SETTINGS:  # Rimline runs a process a core, so more threads only contend.
+        os.environ.setdefault(name, "1")
+    # Searching freshly imported modules for garbage, as they load and again at exit, would take
+    # a fifth of a short command's time.
+    gc.set_threshold(GARBAGE_THRESHOLD)
+    atexit.register(gc.freeze)
 
 
 def _print_version(asked: bool) -> None:

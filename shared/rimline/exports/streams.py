@@ -25,6 +25,8 @@ WRITERS = {
     "geojson": annotations.geojson,
 }
 MAX_STEM_BYTES = 240
+OVERLAY_SIZE = 2560
+"""Overlays are for looking at, so the long side of a larger photo is reduced to this."""
 
 
 def stream(
@@ -61,7 +63,9 @@ def _render(result: Result, export: Export, photos: Photos | None, suffix: str) 
         return pictures.encode(pictures.mask(result), suffix)
     if photos is None:
         raise RimlineError("overlays need the photos as well as the results")
-    return pictures.encode(pictures.overlay(read_photo(photos(result)), result), suffix)
+    return pictures.encode(
+        pictures.overlay(read_photo(photos(result), OVERLAY_SIZE), result), suffix
+    )
 
 
 class FileNames:

@@ -18,7 +18,7 @@ from rimline.photos.files import (
     open_image,
     orientation,
 )
-from rimline.photos.tones import from_samples, opaque
+from rimline.photos.tones import BAND_ROWS, from_samples, opaque
 
 ImageLike = FileLike | Array | Image.Image
 
@@ -100,7 +100,16 @@ def _finish(image: Image.Image, turn: int, size: int | None) -> Photo:
     if size and max(image.size) > size:
         fitted = _fitted(image.size, size)
         image = image.resize(fitted, Image.Resampling.HAMMING, reducing_gap=2 * HEADROOM)
-    return Photo(np.array(image if image.mode == "RGB" else image.convert("RGB")), width, height)
+    return Photo(_pixels(image), width, height)
+
+
+def _pixels(image: Image.Image) -> Bytes:
+    # In bands, since Pillow hands over a whole image by way of two more copies.
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
+        pixels[top : top + BAND_ROWS] = np.atleast_3d(band)
+    return pixels
 
 
 def _fitted(full: tuple[int, int], size: int) -> tuple[int, int]:
