@@ -19,7 +19,7 @@ from training.samples import BOUNDARY, BOUNDARY_SAMPLES_A_BATCH, FIGURE, OUTLINE
 SEED = 2006
 BATCH = 16
 # Steps at each picture size. Small pictures teach what is salient at half the cost.
-SCHEDULE = [192] * 6000 + [256] * 5500 + [288] * 3500
+SCHEDULE = [192] * 6000 + [256] * 5500 + [224, 256] * 1750
 WARM_UP = 200
 BACKBONE_RATE, DECODER_RATE = 4e-4, 2e-3
 SAVE_EVERY = 250

@@ -43,13 +43,13 @@ class Options:
     method: Method = "ms"
     cues: Cues = "learned"
     ranking: Ranking = "learned"
-    size: int = 320
+    size: int = 256
     """The long side of the finest scale in pixels. Each doubling adds a scale."""
-    hypotheses: int = 100
+    hypotheses: int = 200
     """The paper's K: how many open paths a grouping run keeps."""
-    continuations: int = 6
+    continuations: int = 4
     """The paper's M: how many tangents may extend each path."""
-    priors: int = 12
+    priors: int = 20
     """The paper's P: how many contours guide the next scale."""
     coefficients: int = 101
     """Fourier coefficients in a spatial prior."""

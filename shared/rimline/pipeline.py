@@ -12,7 +12,9 @@ import numpy as np
 
 from rimline.contour import Contour, Result
 from rimline.curves import Curves, scale_points
-from rimline.grouping.cues import Likelihoods, node_cues
+from rimline.detectors.network import OUTLINE
+from rimline.detectors.object_maps import SOURCE_SIZE
+from rimline.grouping.cues import Appearance
 from rimline.grouping.evidence import Evidence, gather
 from rimline.grouping.graph import Graph
 from rimline.grouping.runs import free_run, guided_run
@@ -29,14 +31,13 @@ from rimline.ranking.selection import best_cover, best_unlike, separate_objects
 
 __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
 
-NETWORK_SIZE = 352
 LEAST_LOG_ODDS = -6.0
 """Nodes that their unary cues make less likely than this are left out of the graph."""
 
 
 def load(image: ImageLike, options: Options) -> Photo:
     """Decode an image at the size that the options need."""
-    return read_photo(image, max(options.size, NETWORK_SIZE * (options.cues == "learned")))
+    return read_photo(image, max(options.size, SOURCE_SIZE * (options.cues == "learned")))
 
 
 def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
@@ -46,21 +47,21 @@ def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
 
 def graphs_of(photo: Photo, evidence: Evidence, options: Options, model: Model) -> list[Graph]:
     scene, graphs = Scene.of(evidence.overview, photo.pixels), []
-    unary = Likelihoods.named(model, options.cues, "unary")
     for scale in evidence.scales:
-        cues, tones, energy = node_cues(scale.planes, both_ways(scale.tangents), options.cues)
-        log_odds = unary.log_odds(cues)
-        nodes = np.flatnonzero(log_odds > LEAST_LOG_ODDS).astype(np.int32)
+        seen = Appearance.of(scale.planes, both_ways(scale.tangents))
+        log_odds = seen.log_odds(options.cues, model)
+        nodes = np.flatnonzero(log_odds.max(axis=0) > LEAST_LOG_ODDS).astype(np.int32)
         graphs.append(
             Graph(
                 shape=(scale.planes.shape[0], scale.planes.shape[1]),
                 size=(photo.width, photo.height),
+                coarsest=not graphs,
                 final=scale is evidence.scales[-1],
                 tangents=scale.tangents,
-                energy=np.maximum(energy[::2], energy[1::2]),
+                energy=seen.on[OUTLINE, ::2].copy(),
                 nodes=nodes,
-                log_odds=log_odds[nodes],
-                tones=tones.take(nodes, axis=0),
+                log_odds=log_odds.take(nodes, axis=1),
+                tones=seen.tones.take(nodes, axis=0),
                 scene=scene,
             )
         )

@@ -1,5 +1,6 @@
 """Fitting the distributions of the unary, binary and spatial-prior cues (Figs. 1 and 2)."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import cv2
@@ -11,7 +12,7 @@ from rimline.evaluation.scores import outlines
 from rimline.evaluation.truth import Truth
 from rimline.fitting.likelihoods import KNOTS, Tally
 from rimline.grouping._links import LONGEST_GAP, binary_cues
-from rimline.grouping.cues import node_cues
+from rimline.grouping.cues import Appearance
 from rimline.grouping.evidence import Scale, gather
 from rimline.grouping.prior import REACH, Corridor, corridor, fourier_outline
 from rimline.grouping.pyramid import Shape
@@ -34,7 +35,7 @@ def fit_grouping(
     examples: Iterable[tuple[Photo, Truth]], options: Options, model: Model
 ) -> dict[str, Array]:
     """The model's arrays under `grouping/<cues>/`."""
-    tallies = {name: Tally() for name in ("unary", "binary", "prior")}
+    tallies = defaultdict[str, Tally](Tally)
     for photo, truth in examples:
         for scale in gather(photo, options, model).scales:
             _tally_scale(scale, truth, options, tallies)
@@ -93,9 +94,9 @@ def successors(on: Corridor, links: Indices) -> Array:
 
 def _tally_scale(scale: Scale, truth: Truth, options: Options, tallies: dict[str, Tally]) -> None:
     shape, ends = (scale.planes.shape[0], scale.planes.shape[1]), both_ways(scale.tangents)
-    unary, tones, _ = node_cues(scale.planes, ends, options.cues)
+    seen = Appearance.of(scale.planes, ends)
     links = neighbours(ends, np.arange(len(ends), dtype=np.int32) // 2, shape, effort_for(options))
-    binary, on_any = binary_cues(ends, tones, links), np.zeros(len(ends), bool)
+    binary, on_any = binary_cues(ends, seen.tones, links), np.zeros(len(ends), bool)
     for ring in true_rings(truth, shape):
         on = on_ring(ends, ring)
         on_any[on.nodes] = True
@@ -107,4 +108,5 @@ def _tally_scale(scale: Scale, truth: Truth, options: Options, tallies: dict[str
         tallies["prior"].add(near.cues, np.isin(near.nodes, on.nodes))
     if options.cues != "learned":  # Boundary energy does not tell the figure's side.
         on_any = np.repeat(on_any[::2] | on_any[1::2], 2)
-    tallies["unary"].add(unary, on_any)
+    for name, cues in seen.cues(options.cues).items():
+        tallies[name].add(cues, on_any)

@@ -14,7 +14,7 @@ EPOCHS = 12
 FEWEST_STEPS = 1000
 RATE = 4e-3
 DECAY = 0.1
-NOISE = 0.15
+NOISE = 0.35
 """Added to the standardized features, which keeps the fit smooth on a few hundred images."""
 CLOSEST_WIDTH = 0.02
 """Candidates whose errors differ by less than about this share the title of closest."""

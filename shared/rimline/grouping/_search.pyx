@@ -2,6 +2,7 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport fabs, sqrt
 from libc.stdlib cimport free, malloc, qsort
 
@@ -73,13 +74,14 @@ cdef inline bint alike(const Loop* a, const Loop* b, double tolerance) noexcept 
             and fabs(a.x - b.x) + fabs(a.y - b.y) <= tolerance * sqrt(a.area))
 
 
+@cython.final
 cdef class Beam:
     """One run's working memory. `search.search` documents the arguments."""
 
     cdef const float[:, ::1] ends, gains
     cdef const int[:, ::1] links
     cdef const int[::1] tangents
-    cdef int[::1] arrivals, arrival_depth
+    cdef int[::1] arrivals
     cdef int width, crowd, step_count, loop_count
     cdef double least_area, longest
     cdef Step* steps
@@ -90,7 +92,7 @@ cdef class Beam:
                   double longest):
         self.ends, self.tangents, self.links, self.gains = ends, tangents, links, gains
         self.width, self.crowd, self.least_area, self.longest = width, crowd, least_area, longest
-        self.arrivals, self.arrival_depth = np.zeros((2, len(ends)), np.int32)
+        self.arrivals = np.zeros(len(ends), np.int32)
         self.steps = <Step*>malloc(
             min(<long>MOST_STEPS + width, <long>width * (len(ends) + 1)) * sizeof(Step))
         self.heap = <Offer*>malloc(width * sizeof(Offer))
@@ -141,12 +143,14 @@ cdef class Beam:
                 (end.gaps - start.gaps) / (end.length - start.length), first, last)
             self.loop_count += 1
 
+    cdef inline bint crowded(self, int node, int depth) noexcept nogil:
+        """A node's count starts at depth × crowd, so it needs no reset between depths."""
+        return self.arrivals[node] >= (depth + 1) * self.crowd
+
     cdef inline void extend(self, Offer offer) noexcept nogil:
         cdef const Step* last = &self.steps[offer.step]
         cdef int node = self.links[last.node, offer.choice], depth = last.depth + 1
-        if self.arrival_depth[node] != depth:
-            self.arrival_depth[node], self.arrivals[node] = depth, 0
-        if self.arrivals[node] >= self.crowd:
+        if self.crowded(node, depth):
             return
         cdef const Segment* before = self.segment(last.node)
         cdef const Segment* tangent = self.segment(node)
@@ -166,7 +170,7 @@ cdef class Beam:
             step.anchor, step.box = offer.step, union_of(box_of(&gap), box_of(tangent))
             if depth % BLOCK:
                 step.anchor, step.box = last.anchor, union_of(step.box, last.box)
-            self.arrivals[node] += 1
+            self.arrivals[node] = max(self.arrivals[node], depth * self.crowd) + 1
             self.step_count += 1
 
     cdef void grow(self, int first) noexcept nogil:
@@ -175,7 +179,7 @@ cdef class Beam:
         Each path's continuations are sorted, so a heap of one offer a path yields all of them
         in order of F, and only as many are tested as it takes to fill the beam.
         """
-        cdef int at, node, size = 0, end = self.step_count
+        cdef int at, node, size = 0, end = self.step_count, depth = self.steps[first].depth + 1
         cdef Offer* best = self.heap
         for at in range(first, end):
             node = self.steps[at].node
@@ -187,9 +191,11 @@ cdef class Beam:
         while size and self.step_count - end < self.width:
             self.extend(best[0])
             node = self.steps[best.step].node
-            best.choice += 1
-            if best.choice < self.links.shape[1] and self.links[node, best.choice] >= 0:
-                best.log_f = self.steps[best.step].totals.log_f + self.gains[node, best.choice]
+            for at in range(best.choice + 1, self.links.shape[1]):
+                if self.links[node, at] >= 0 and not self.crowded(self.links[node, at], depth):
+                    best.log_f = self.steps[best.step].totals.log_f + self.gains[node, at]
+                    best.choice = at
+                    break
             else:
                 size -= 1
                 best[0] = self.heap[size]

@@ -1,7 +1,7 @@
 """Unary and binary cues, and the posteriors of Eqs. 1 and 2 that they give."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from rimline.options import Cues
 SIDE_OFFSET = 1.5
 """How far to each side of a tangent its inside and outside are read, in pixels."""
 ON_FRAME = 0.05
+INDIFFERENT = -1.5
+SURE = -0.5
+INSIDE = 4
+BOLDNESS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,7 @@ class Likelihoods:
 
     @classmethod
     def named(cls, model: Model, cues: Cues, name: str) -> Self:
-        """`name` is `unary`, `binary` or `prior`."""
+        """`name` is `unary`, `plain`, `binary` or `prior`."""
         stem = f"grouping/{cues}/{name}"
         return cls(model[f"{stem}/log_ratios"], float(model[f"{stem}/log_prior_odds"]))
 
@@ -62,17 +66,61 @@ def profiles(planes: Floats, ends: Floats, offset: float, samples: int) -> tuple
     return means, framed
 
 
-def node_cues(planes: Floats, ends: Floats, cues: Cues) -> tuple[Floats, Floats, Floats]:
-    """Each node's unary cues (k, n), its brightness and contrast (n, 2), and boundary energy."""
-    (on, inside, outside), _ = profiles(planes, ends, SIDE_OFFSET, samples=3)
-    tone = FIGURE if cues == "learned" else TONE
-    contrast = inside[tone] - outside[tone]
-    tones = np.column_stack([(inside[tone] + outside[tone]) / 2, contrast])
-    if cues != "learned":
-        return on[OUTLINE][None], tones, on[OUTLINE]
-    signed = 0.5 + 0.5 * np.sign(contrast) * np.sqrt(abs(contrast))
-    sides = (_spread(side[FIGURE]) for side in (inside, outside))
-    return np.stack([np.sqrt(on[OUTLINE]), on[BOUNDARY], signed, *sides]), tones, on[OUTLINE]
+class Appearance(NamedTuple):
+    """The four planes (4, n) on, inside and outside each node."""
+
+    on: Floats
+    inside: Floats
+    outside: Floats
+
+    @classmethod
+    def of(cls, planes: Floats, ends: Floats) -> Self:
+        return cls(*profiles(planes, ends, SIDE_OFFSET, samples=3)[0])
+
+    @property
+    def tones(self) -> Floats:
+        """(n, 2): brightness and signed contrast."""
+        inside, outside = self.inside[TONE], self.outside[TONE]
+        return np.column_stack([(inside + outside) / 2, inside - outside])
+
+    def cues(self, kind: Cues) -> dict[str, Floats]:
+        """The cues (k, n) for each of the model's unary tables."""
+        if kind != "learned":
+            return {"unary": self.on[OUTLINE][None]}
+        salient = _salient_cues(self.on[OUTLINE], self.on[BOUNDARY], *self._figure)
+        return {"unary": salient, "plain": np.stack([np.sqrt(self.energy), salient[2]])}
+
+    @property
+    def energy(self) -> Floats:
+        return np.maximum(self.on[OUTLINE], self.on[BOUNDARY])
+
+    def log_odds(self, kind: Cues, model: Model) -> Floats:
+        """log(L · P) of each node (readings, n). Only the network's maps have several readings.
+
+        The first takes the maps as they are. Searched alone, it yields small variations on one
+        contour. The second looks for parts and neighbours: it follows any boundary, and is
+        indifferent to the outline that the first is sure of. The third looks for wholes, by
+        taking the figure map as too timid.
+        """
+        cues, unary = self.cues(kind), Likelihoods.named(model, kind, "unary")
+        first = unary.log_odds(cues["unary"])
+        if kind != "learned":
+            return first[None]
+        plain = Likelihoods.named(model, kind, "plain").log_odds(cues["plain"])
+        plain += INSIDE * np.minimum(cues["unary"][3] - 0.7, 0)
+        bolder = (f * BOLDNESS / (f * (BOLDNESS - 1) + 1) for f in self._figure)
+        outline = np.maximum(0.3 * self.on[OUTLINE], 0.7 * self.on[BOUNDARY])
+        wholes = unary.log_odds(_salient_cues(outline, self.on[BOUNDARY], *bolder))
+        return np.stack([first, np.where(first > SURE, INDIFFERENT, plain), wholes])
+
+    @property
+    def _figure(self) -> tuple[Floats, Floats]:
+        return self.inside[FIGURE], self.outside[FIGURE]
+
+
+def _salient_cues(outline: Floats, boundary: Floats, inside: Floats, outside: Floats) -> Floats:
+    contrast = 0.5 + 0.5 * np.sign(inside - outside) * np.sqrt(abs(inside - outside))
+    return np.stack([np.sqrt(outline), boundary, contrast, _spread(inside), _spread(outside)])
 
 
 def _spread(probability: Floats) -> Array:

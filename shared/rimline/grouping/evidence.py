@@ -8,10 +8,12 @@ import numpy as np
 
 from rimline.arrays import Array, Bytes, Floats
 from rimline.curves import Curves
-from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE, object_maps
+from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
+from rimline.detectors.object_maps import object_maps
+from rimline.detectors.oriented import bounded, resized
 from rimline.detectors.ridges import find_ridges
 from rimline.grouping.edges import find_edges
-from rimline.grouping.pyramid import Shape, gaussian_pyramid, resized, scale_shapes
+from rimline.grouping.pyramid import Shape, gaussian_pyramid, scale_shapes
 from rimline.grouping.tangents import fit_tangents, frame_sides, level_lines, linked
 from rimline.model import Model
 from rimline.options import Cues, Options
@@ -20,12 +22,13 @@ from rimline.photos import Photo
 TONE = 3
 """The plane after the network's three: the one whose brightness and contrast link tangents."""
 
-COARSEST = {"learned": 64, "pb": 30, "completion": 30}
-LONGEST_TANGENT = 10
-FIGURE_LEVELS = (0.5, 0.12, 0.88, 0.02)
-RIDGE_FLOOR = 0.1
+COARSEST = {"learned": 90, "pb": 30, "completion": 30}
+LONGEST_TANGENT = 16
+FIGURE_LEVELS = (0.5, 0.1)
+RIDGE_FLOOR = 0.15
 ENERGY_BLUR = 1.0
 LARGEST_ENERGY_MAP = 512
+LARGEST_NETWORK_MAP = 512
 OVERVIEW_SIZE = 160
 
 
@@ -71,14 +74,14 @@ Levels = list[tuple[Floats, list[Curves]]]
 
 def _learned(pixels: Bytes, shapes: list[Shape]) -> tuple[Floats, Levels]:
     """Tangents follow level lines of the figure map, and ridges of the other two maps."""
-    maps = object_maps(pixels)
-    overview = np.concatenate([maps, maps[..., FIGURE, None]], axis=2)
+    maps = object_maps(pixels, bounded(shapes[-1], LARGEST_NETWORK_MAP))
+    merged = np.asarray(cv2.merge([*maps, maps[FIGURE]]))
     levels = []
     for shape in shapes:
-        planes = resized(overview, shape)
+        planes = resized(merged, shape)
         middle, *others = level_lines(planes[..., FIGURE], FIGURE_LEVELS) or [Curves.of([])]
         levels.append((planes, [middle, _ridge_chains(planes), *others]))
-    return overview, levels
+    return resized(merged, bounded(merged.shape, OVERVIEW_SIZE)), levels
 
 
 def _ridge_chains(planes: Floats) -> Curves:
@@ -106,7 +109,7 @@ def _classical(
     from rimline.detectors.barrier import enclosure
 
     pixels = resized(pixels, shapes[-1])
-    energy = detector(resized(pixels, _within(shapes[-1], LARGEST_ENERGY_MAP)), model)
+    energy = detector(resized(pixels, bounded(shapes[-1], LARGEST_ENERGY_MAP)), model)
     figure = enclosure(pixels)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) / np.float32(255)
 
@@ -120,8 +123,4 @@ def _classical(
         (planes_of(level), [linked(*find_edges(level), level.shape)])
         for level in gaussian_pyramid(grey, shapes)
     ]
-    return planes_of(resized(grey, _within(shapes[-1], OVERVIEW_SIZE))), levels
-
-
-def _within(shape: Shape, size: int) -> Shape:
-    return shape if max(shape) <= size else scale_shapes(shape[1], shape[0], size, size)[0]
+    return planes_of(resized(grey, bounded(shapes[-1], OVERVIEW_SIZE))), levels

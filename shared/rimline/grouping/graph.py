@@ -17,6 +17,7 @@ class Graph:
     shape: Shape
     size: tuple[int, int]
     """The full-size photo's width and height."""
+    coarsest: bool
     final: bool
     """Whether this is the finest scale."""
     tangents: Floats
@@ -26,7 +27,7 @@ class Graph:
     nodes: Indices
     """(m,): the directed tangents that could bound an object, numbered as by `both_ways`."""
     log_odds: Floats
-    """(m,): log(L · P) of each node's unary cues."""
+    """(readings, m): log(L · P) of each node's unary cues, as `Appearance.log_odds` gives it."""
     tones: Floats
     """(m, 2): each node's brightness and signed contrast."""
     scene: Scene
@@ -41,18 +42,25 @@ class Graph:
         """(m, 4): each node from its tail to its head."""
         return both_ways(self.tangents).take(self.nodes, axis=0)
 
+    @cached_property
+    def best_log_odds(self) -> Floats:
+        """(m,): what a guided run uses, since its prior may come from any reading."""
+        best: Floats = self.log_odds.max(axis=0)
+        return best
+
     def to_bytes(self) -> bytes:
-        header = np.array([*self.shape, *self.size, self.final])
+        header = np.array([*self.shape, *self.size, self.coarsest, self.final])
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         return pack({"header": header, "maps": self.scene.maps, "lab": self.scene.lab, **arrays})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data)
-        rows, columns, width, height, final = arrays["header"].tolist()
+        rows, columns, width, height, *place = arrays["header"].tolist()
         fields = {name: arrays[name] for name in _ARRAYS}
         scene = Scene(arrays["maps"], arrays["lab"])
-        return cls((rows, columns), (width, height), bool(final), scene=scene, **fields)
+        coarsest, final = map(bool, place)
+        return cls((rows, columns), (width, height), coarsest, final, scene=scene, **fields)
 
 
 _ARRAYS = ("tangents", "energy", "nodes", "log_odds", "tones")

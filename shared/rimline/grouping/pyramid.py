@@ -1,9 +1,9 @@
 """The scales of section 5: each is half the size of the next."""
 
 import cv2
-import numpy as np
 
 from rimline.arrays import Array
+from rimline.detectors.oriented import resized
 
 Shape = tuple[int, int]
 """Height and width."""
@@ -19,13 +19,6 @@ def scale_shapes(width: int, height: int, size: int, coarsest: int) -> list[Shap
     while (max(shapes[0]) + 1) // 2 >= coarsest:
         shapes.insert(0, ((shapes[0][0] + 1) // 2, (shapes[0][1] + 1) // 2))
     return [(max(rows, SMALLEST_SIDE), max(columns, SMALLEST_SIDE)) for rows, columns in shapes]
-
-
-def resized(image: Array, shape: Shape) -> Array:
-    """The same field of view in `shape` pixels, averaged where it shrinks by much."""
-    shrinks = image.shape[0] * image.shape[1] > 2 * shape[0] * shape[1]
-    how = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image, shape[::-1], interpolation=how))
 
 
 def gaussian_pyramid(image: Array, shapes: list[Shape]) -> list[Array]:

@@ -1,5 +1,6 @@
 """The two kinds of grouping run of section 5: free, and guided by a spatial prior."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -31,10 +32,14 @@ class Effort(NamedTuple):
     corridor: float
     tolerance: float
     crowd: int
+    laps: float
+    fine_share: int
+    fine_longest: float
 
 
-LEARNED = Effort(12, 12, 0.002, 80, 3, 8, 5, 0.03, 2)
-CLASSICAL = Effort(24, 12, 0.01, 60, 6, 4, 6, 0.1, 2)
+LEARNED = Effort(9, 12, 0.002, 70, 3, 50, 4, 0.03, 1, 2.5, 8, 300)
+CLASSICAL = Effort(24, 12, 0.01, 60, 6, 4, 6, 0.1, 2, 5, 1, 1e9)
+READING_SHARES = (1, 0.5, 0.25)
 LEAST_OF_PRIOR = 0.4
 """A guided run ignores loops smaller than this share of its prior."""
 
@@ -53,16 +58,26 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
     binary = Likelihoods.named(model, options.cues, "binary")
     link_log_p = link_log_posteriors(graph.ends, graph.tones, links, binary)
     limits = Limits(
-        options.hypotheses,
+        -(-options.hypotheses // (1 if graph.coarsest else effort.fine_share)),
         options.continuations,
         effort.crowd,
         least_area=effort.least_area * graph.shape[0] * graph.shape[1],
-        longest=5 * sum(graph.shape),
+        longest=min(effort.laps * sum(graph.shape), 1e9 if graph.coarsest else effort.fine_longest),
         contours=max(effort.free_contours, options.contours),
         tolerance=effort.tolerance,
     )
-    log_p = log_posterior(graph.log_odds)
-    return search(Nodes(graph.ends, tangents, log_p, links, link_log_p), limits)
+    readings = log_posterior(graph.log_odds if graph.coarsest else graph.log_odds[:1])
+    found = [
+        search(
+            Nodes(graph.ends, tangents, log_p, links, link_log_p),
+            limits._replace(
+                hypotheses=math.ceil(share * limits.hypotheses),
+                contours=math.ceil(share * limits.contours),
+            ),
+        )
+        for log_p, share in zip(readings, READING_SHARES, strict=False)
+    ]
+    return Candidates.pooled(found)
 
 
 def guided_run(graph: Graph, prior: Floats, options: Options, model: Model) -> Candidates:
@@ -75,7 +90,7 @@ def guided_run(graph: Graph, prior: Floats, options: Options, model: Model) -> C
     near = corridor(graph.ends, outline, effort.corridor)
     ends, tones = graph.ends.take(near.nodes, axis=0), graph.tones.take(near.nodes, axis=0)
     spatial = Likelihoods.named(model, options.cues, "prior")
-    log_p = log_posterior(graph.log_odds[near.nodes] + spatial.log_odds(near.cues))
+    log_p = log_posterior(graph.best_log_odds[near.nodes] + spatial.log_odds(near.cues))
     links = _links.following(near.tails, near.heads, near.perimeter, effort.neighbours * 2 // 3)
     binary = Likelihoods.named(model, options.cues, "binary")
     link_log_p = link_log_posteriors(ends, tones, links, binary)

@@ -9,7 +9,7 @@ from rimline.curves import Curves
 from rimline.grouping import _chains, _tangents
 from rimline.grouping.pyramid import Shape
 
-TOLERANCE = 0.6
+TOLERANCE = 0.45
 """Pixels between a tangent and its edge points. Other lengths here are pixels of the scale too."""
 SHORTEST = 0.7
 CLEARANCE = 1.2

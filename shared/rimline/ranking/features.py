@@ -14,7 +14,7 @@ from rimline.grouping.graph import Graph
 from rimline.grouping.search import Candidates
 from rimline.ranking.scene import PART_LEVELS, PARTS, SUMMED
 
-SAMPLES = 96
+SAMPLES = 64
 SPECTRUM_BANDS = (2, 4, 8, 16)
 
 
