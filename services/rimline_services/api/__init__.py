@@ -1,0 +1,1 @@
+"""The HTTP interface: ingestion, queries, exports, health and the gallery's files."""

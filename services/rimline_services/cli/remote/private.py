@@ -1,0 +1,155 @@
+"""`rimline run` and `rimline up`, which need no servers of the user's."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rimline.errors import RimlineError
+from rimline.options import Options
+from rimline_services.cli.common import Jobs, ModelPath, Output, Paths, TruthPath, grouped
+from rimline_services.cli.processes import Host, Port
+from rimline_services.cli.remote.common import Boundaries, MapsPath, NewName, connect
+from rimline_services.cli.terminal import Tally, counted, say
+
+if TYPE_CHECKING:
+    from rimline_services.client import Client
+    from rimline_store.settings import Settings
+
+app = typer.Typer()
+
+INTERRUPTED = 130
+
+
+@app.command()
+@grouped
+def run(
+    paths: Paths,
+    output: Output,
+    options: Options,
+    truth: TruthPath = None,
+    name: NewName = None,
+    boundaries: Boundaries = None,
+    maps: MapsPath = None,
+    model: ModelPath = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find the outlines in photos, through a private queue.
+
+    It starts Postgres, Redis and the workers, submits the photos, writes the results and stops.
+    The same command resumes a run that was interrupted. Photos and results stay in RIMLINE_HOME
+    for `rimline up` to show, until `rimline delete` frees them.
+
+    \b
+    Examples:
+      rimline run photos/ -o contours.jsonl
+      rimline run photos.zip -o instances.json --tolerance 1
+      rimline run photos/ --truth masks/ -o scores.csv --maps maps/
+    """
+    from rimline.exports.saving import check_output, check_place
+    from rimline.model import load_model
+    from rimline.photos.sources import walk
+    from rimline_services.cli.remote import steps
+    from rimline_store.settings import read_settings
+
+    started, tally = time.monotonic(), Tally()
+    settings = read_settings(processes=jobs, model=model, host="127.0.0.1", port=0)
+    version = load_model(settings.model).version
+    inputs = [path for path in (*paths, truth, model) if path]
+    check_output(output.export, output.path, inputs)
+    if maps:
+        check_place(maps, ".png", inputs)
+    if next(walk(paths), None) is None:
+        raise RimlineError(f"no images in {', '.join(map(str, paths))}")
+    cues = boundaries or ("learned" if maps else None)
+    try:
+        with _service(settings, version) as client, _cancelling_if_interrupted(client):
+            choices = {"name": name, "truth": truth, "boundaries": cues, "model": version}
+            batch = steps.follow(client, steps.send(client, paths, options, tally, **choices).batch)
+            steps.write_results(client, batch, output, tally, inputs)
+            if maps:
+                steps.write_maps(client, batch, maps, inputs)
+    except KeyboardInterrupt:
+        say("Stopped. The same command goes on from here.")
+        raise typer.Exit(INTERRUPTED) from None
+    summary = f"{counted(batch.total, 'image')} in {time.monotonic() - started:.1f} s"
+    tally.finish(f"{summary}, written to {output.path}" if output.path else summary)
+
+
+@app.command()
+def up(
+    host: Host = None,
+    port: Port = None,
+    browser: Annotated[bool, typer.Option(help="Open the gallery, from a terminal.")] = True,
+    model: ModelPath = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run the private service and open its gallery.
+
+    It runs until Ctrl-C. Meanwhile `submit`, `status`, `query` and the rest find it by themselves.
+
+    \b
+    Example:
+      rimline up --port 8470
+    """
+    import webbrowser
+
+    from rimline.model import load_model
+    from rimline_services.stack.home import Home
+    from rimline_services.stack.stack import Stack
+    from rimline_store.settings import read_settings
+
+    settings = read_settings(processes=jobs, model=model, host=host, port=port)
+    load_model(settings.model)
+    if (running := Home(settings.home).running()) and running.lasting:
+        with connect(running.url) as client:
+            return say(f"Rimline is already up. Its gallery: {client.gallery_link()}")
+    _interrupt_on_signals()
+    with suppress(KeyboardInterrupt), Stack(settings, lasting=True, tell=say) as stack:
+        with connect(stack.url, stack.token) as client:
+            say(f"Rimline is up at {stack.url}, with its data and its token in {settings.home}")
+            say(f"The gallery (this link signs in once): {client.gallery_link()}")
+            if browser and sys.stderr.isatty():
+                webbrowser.open(client.gallery_link())
+        while True:
+            signal.pause()
+    return None
+
+
+def _interrupt_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+
+@contextmanager
+def _service(settings: "Settings", model: str) -> Iterator["Client"]:
+    """A client of `rimline up` if that is running, and otherwise of a stack of its own."""
+    from rimline_services.stack.home import Home
+    from rimline_services.stack.stack import Stack
+
+    _interrupt_on_signals()
+    if (running := Home(settings.home).running()) and running.lasting:
+        with connect(running.url) as client:
+            if client.status().model != model:
+                raise RimlineError("`rimline up` is running with another model: stop it first")
+            yield client
+    else:
+        with Stack(settings, tell=say) as stack, connect(stack.url, stack.token) as client:
+            yield client
+
+
+@contextmanager
+def _cancelling_if_interrupted(client: "Client") -> Iterator[None]:
+    """Else the next run, of other photos, would share its workers with this abandoned one."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if client.last_opened:
+            with suppress(RimlineError):
+                path = f"/api/batches/{client.last_opened.id}/cancel"
+                client.connection.request_once("POST", path, timeout=10)
+        raise

@@ -1,0 +1,92 @@
+"""Sending, following and saving a batch, with progress and failures on the terminal."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from rimline.contour import Result
+from rimline.errors import RimlineError
+from rimline.exports.saving import save, save_files
+from rimline.exports.streams import FileNames
+from rimline.options import Options
+from rimline.photos.sources import count
+from rimline_services.cli.common import Output
+from rimline_services.cli.terminal import Progress, Tally, say
+from rimline_services.client import Client, Submission
+from rimline_services.schemas import Batch, Status
+
+STALLED_SECONDS = 20
+
+
+def send(
+    client: Client, paths: list[Path], options: Options, tally: Tally, **choices: Any
+) -> Submission:
+    with Progress("Uploading", count(paths)) as progress:
+        submission = client.submit(
+            paths, options, progress=progress.update, passed_over=tally.pass_over, **choices
+        )
+    report(submission, tally)
+    return submission
+
+
+def report(submission: Submission, tally: Tally) -> None:
+    tally.warn(submission.notes)
+    for problem in submission.problems:
+        tally.fail(problem)
+
+
+def obstacle(status: Status, model: str | None = None) -> str | None:
+    """Why nothing is being done, if that is so."""
+    if not status.workers:
+        return "No worker is alive: start one with `rimline worker`"
+    if model and model not in status.workers:
+        return f"No worker has model {model}; the live ones have {', '.join(status.workers)}"
+    return None if status.dispatchers else "No dispatcher is alive: start `rimline dispatcher`"
+
+
+def follow(client: Client, batch: Batch) -> Batch:
+    """Waits for a batch, and says why if it stands still."""
+    moved, pending, told = monotonic(), batch.pending, None
+
+    def show(current: Batch) -> None:
+        nonlocal moved, pending, told
+        progress.update(current.total - current.pending, current.total)
+        if current.pending != pending:
+            moved, pending, told = monotonic(), current.pending, None
+        elif monotonic() - moved > STALLED_SECONDS:
+            reason = obstacle(client.status(), batch.model)
+            if reason and reason != told:
+                say(told := reason)
+
+    with Progress("Extracting", batch.total) as progress:
+        return client.wait(batch, show)
+
+
+def write_results(
+    client: Client, batch: Batch, output: Output, tally: Tally, inputs: Sequence[Path] = ()
+) -> None:
+    image_id = 0
+
+    def results() -> Iterator[Result]:
+        nonlocal image_id
+        with Progress("Writing", batch.total) as progress:
+            for record, result in client.packed_results(batch):
+                if record.failure:
+                    tally.fail(f"{record.name}: {record.failure}")
+                elif record.truth_failure:
+                    tally.fail(record.truth_failure)
+                image_id = record.id
+                yield result
+                progress.advance()
+
+    save(results(), output.export, output.path, lambda _: client.photo(image_id), inputs)
+
+
+def write_maps(client: Client, batch: Batch, folder: Path, inputs: Sequence[Path] = ()) -> None:
+    if not batch.boundaries:
+        raise RimlineError(f"{batch.name} has no boundary maps: submit it with --boundaries CUES")
+    names = FileNames(".png")
+    mapped = (image for image in client.images(batch) if image.has_boundary_map)
+    files = ((names.claim(image.name), client.boundary_map(image.id)) for image in mapped)
+    save_files(files, folder, ".png", inputs)

@@ -1,0 +1,105 @@
+"""Requests that outlast an outage. Every route is safe to repeat."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from rimline.errors import RimlineError
+from rimline_services.stack.home import Home
+from rimline_store.settings import read_settings
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+BACKLOG_FULL = 429
+UNAVAILABLE = (502, 503, 504)
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
+
+log = logging.getLogger(__name__)
+
+
+class ServiceError(RimlineError):
+    """The service refused a request (`status` is its HTTP status) or could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def _locate(url: str | None, token: str | None) -> tuple[str, str]:
+    """The arguments, else the settings, else the private stack that is running."""
+    settings = read_settings()
+    home, url = Home(settings.home), url or settings.url
+    token = token or (settings.token.get_secret_value() if settings.token else None)
+    # The private stack's token goes to the private stack alone.
+    if not (url and token) and (running := home.running()) and url in (None, running.url):
+        return running.url, token or home.token()
+    if not url:
+        raise ServiceError("no service is running: start `rimline up`, or set RIMLINE_URL")
+    if not token:
+        raise ServiceError(f"set RIMLINE_TOKEN to the token of {url}")
+    return url, token
+
+
+class Connection:
+    def __init__(
+        self,
+        url: str | None,
+        token: str | None,
+        patience: float,
+        on_delay: Callable[[str], object] | None,
+    ) -> None:
+        self.url, token = _locate(url, token)
+        try:
+            base = httpx.URL(self.url if "://" in self.url else f"http://{self.url}")
+        except httpx.InvalidURL as error:
+            raise ServiceError(f"RIMLINE_URL is not a URL: {error}") from error
+        self._http = httpx.Client(
+            base_url=base,
+            headers={"Authorization": b"Bearer " + token.strip().encode()},
+            timeout=httpx.Timeout(120, connect=10),
+            trust_env=base.host not in LOOPBACK,  # A proxy has no business with this machine.
+        )
+        self._patience = patience
+        self._on_delay = on_delay or log.warning
+        self._reached = False
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, **details: Any) -> httpx.Response:
+        """Waits out a full backlog, and the outage of a service that has answered before."""
+        deadline, pause, told = math.inf, FIRST_PAUSE, None
+        while True:
+            try:
+                return self.request_once(method, path, **details)
+            except ServiceError as error:
+                if error.status == BACKLOG_FULL:
+                    deadline = math.inf
+                elif self._reached and error.status in (None, *UNAVAILABLE):
+                    deadline = min(deadline, time.monotonic() + self._patience)
+                else:
+                    raise
+                if time.monotonic() >= deadline:
+                    raise
+                if told != (error.status,):
+                    told = (error.status,)
+                    self._on_delay(f"Waiting to try again: {error}")
+            time.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def request_once(self, method: str, path: str, **details: Any) -> httpx.Response:
+        try:
+            response = self._http.request(method, path, **details)
+        except httpx.RequestError as error:
+            raise ServiceError(f"cannot reach the service at {self.url}: {error}") from error
+        if response.is_success:
+            self._reached = True
+            return response
+        try:
+            detail = response.json()["detail"]
+        except (ValueError, LookupError, TypeError):
+            detail = f"{self.url} answered {response.status_code} {response.reason_phrase}"
+        raise ServiceError(detail, response.status_code)

@@ -1,0 +1,96 @@
+"""Finding Postgres and Redis: installed ones, or else conda-forge's, which need no root."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rimline.errors import RimlineError
+from rimline_services.stack.home import exclusively
+
+OLDEST_POSTGRES, DEFAULT_POSTGRES = 14, 17
+# Debian, Red Hat and Homebrew keep the server's programs off the PATH.
+POSTGRES_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgres*/bin")
+
+Tell = Callable[[str], object]
+
+
+class StackError(RimlineError):
+    """The private stack could not start or go on."""
+
+
+def find_postgres(major: int | None, servers: Path, user: dict[str, int], tell: Tell) -> Path:
+    """The folder of `postgres` and `initdb`: of the version that made the data, if there is any."""
+    for folder in _installed_postgres():
+        found = _major_version(folder, user)
+        if found == major if major else found >= OLDEST_POSTGRES:
+            return folder
+    major = major or DEFAULT_POSTGRES
+    return _install(f"postgresql {major}.*", servers / f"postgresql-{major}", tell) / "bin"
+
+
+def find_redis(servers: Path, tell: Tell) -> Path:
+    if found := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return Path(found)
+    return _install("redis-server", servers / "redis", tell) / "bin/redis-server"
+
+
+def _installed_postgres() -> Iterator[Path]:
+    if on_path := shutil.which("postgres"):
+        yield Path(on_path).resolve().parent
+    for pattern in POSTGRES_FOLDERS:
+        yield from sorted(Path("/").glob(pattern), reverse=True)
+
+
+def _major_version(folder: Path, user: dict[str, int]) -> int:
+    """0 unless the folder holds a whole server that the user who will run it can reach."""
+    try:
+        answer = subprocess.run(  # type: ignore[call-overload]
+            [folder / "initdb", "--version"], capture_output=True, text=True, cwd="/", **user
+        )
+    except OSError:
+        return 0
+    version = re.search(r"\) (\d+)", answer.stdout)
+    return int(version[1]) if version and (folder / "postgres").exists() else 0
+
+
+def _install(package: str, prefix: Path, tell: Tell) -> Path:
+    complete = prefix / ".complete"
+    if complete.exists():
+        return prefix
+    umask = os.umask(0o022)  # Under root, another user runs these programs.
+    try:
+        prefix.mkdir(parents=True, exist_ok=True)
+        with exclusively(prefix.parent / "lock"):
+            if not complete.exists():
+                tell(f"Installing {package} from conda-forge in {prefix}, once")
+                _download(package, prefix)
+                complete.touch()
+    finally:
+        os.umask(umask)
+    return prefix
+
+
+def _download(package: str, prefix: Path) -> None:
+    import rattler
+
+    async def solve_and_install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [package],
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "files", show_progress=False)
+
+    downloads = prefix.parent / "downloads"
+    try:
+        asyncio.run(solve_and_install())
+    except Exception as error:  # Rattler's errors share no base class.
+        raise StackError(
+            f"could not install {package} from conda-forge ({' '.join(str(error).split())}); "
+            "install PostgreSQL and Redis, or set RIMLINE_DATABASE_URL and RIMLINE_BROKER_URL"
+        ) from error

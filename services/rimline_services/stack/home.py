@@ -1,0 +1,73 @@
+"""RIMLINE_HOME: the private stack's data, its token, and the lock that admits one stack."""
+
+import fcntl
+import json
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Running:
+    url: str
+    lasting: bool
+    """Whether it is `rimline up`, which others may rely on, or a `rimline run`, which ends."""
+
+
+@contextmanager
+def exclusively(path: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Holds a file's lock, which the system frees however the process ends."""
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().absolute()
+        self.lock = self.folder / "lock"
+        self.logs = self.folder / "logs"
+        self._service = self.folder / "service.json"
+
+    def create(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.logs.mkdir(mode=0o700, exist_ok=True)
+
+    def token(self) -> str:
+        """Made at the first start, in a file that only its owner can read."""
+        path = self.folder / "token"
+        if not path.exists() or not path.stat().st_size:
+            with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(secrets.token_urlsafe() + "\n")
+        return path.read_text().strip()
+
+    @contextmanager
+    def announcing(self, running: Running) -> Iterator[None]:
+        """Tells clients where the stack is, for as long as this process lives."""
+        draft = self._service.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(running)))
+        with exclusively(draft):
+            draft.replace(self._service)
+            try:
+                yield
+            finally:
+                self._service.unlink(missing_ok=True)
+
+    def running(self) -> Running | None:
+        """A killed stack's port may have passed to a stranger, so only a locked file counts."""
+        try:
+            with self._service.open() as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return Running(**json.load(file))
+        except FileNotFoundError:
+            pass
+        return None

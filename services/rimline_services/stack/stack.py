@@ -1,0 +1,191 @@
+"""Starting the private stack, keeping its processes alive, and stopping them in order."""
+
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import SecretStr
+
+from rimline_services.listening import address_of, listen
+from rimline_services.stack import servers
+from rimline_services.stack.binaries import StackError, Tell
+from rimline_services.stack.children import Child
+from rimline_services.stack.home import Home, Running, exclusively
+from rimline_store.database import OUTAGES
+from rimline_store.files import FileStore
+from rimline_store.logs import first_line
+from rimline_store.settings import Settings
+
+SERVERS = ("postgres", "redis")
+STARTING_SECONDS = 300
+"""Long enough for Postgres to replay its log after a crash."""
+SHORT_LIFE_SECONDS, SHORT_LIVES = 20, 4
+
+
+class Stack:
+    """A context in which the whole service runs. Its data outlives it, in `settings.home`.
+
+    If a process cannot be kept alive, the main thread is interrupted and the context raises
+    `StackError`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        lasting: bool = False,
+        supervise: bool = True,
+        tell: Tell = lambda _: None,
+    ) -> None:
+        self.settings = settings
+        """Once it has started, the settings of its processes."""
+        self.children: dict[str, Child] = {}
+        self.url = self.token = ""
+        self._home = Home(settings.home)
+        self._lasting, self._supervise, self._tell = lasting, supervise, tell
+        self._cleanup = ExitStack()
+        self._stopping, self._stopped = threading.Event(), threading.Event()
+        self._failure: str | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self._start()
+        except BaseException:
+            self._cleanup.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+        if self._failure:
+            raise StackError(self._failure)
+
+    def service(self, name: str, *arguments: str, **changes: Any) -> Child:
+        """A `rimline` command as one more child, not yet started, with changed settings."""
+        environment = dict(os.environ)
+        for key, value in {**dict(self.settings), **changes}.items():
+            text = value.get_secret_value() if isinstance(value, SecretStr) else value
+            environment[f"RIMLINE_{key.upper()}"] = "" if text is None else str(text)
+        # With -P, nothing is imported from the folder in which the user happens to be.
+        command = [sys.executable, "-P", "-m", "rimline_services.cli", *arguments]
+        self.children[name] = Child(name, command, self._home.logs, {"env": environment})
+        return self.children[name]
+
+    def _start(self) -> None:
+        home, cleanup = self._home, self._cleanup
+        home.create()
+        waiting = f"Waiting for the other Rimline that is using {home.folder}"
+        cleanup.enter_context(exclusively(home.lock, lambda: self._tell(waiting)))
+        listener = cleanup.enter_context(listen(self.settings.host, self.settings.port))
+        self.url = address_of(listener)
+        self._add_servers()
+        self._add_services(listener)
+        cleanup.callback(self._stop)
+        for name in SERVERS:
+            if name in self.children:
+                self.children[name].start()
+        self._migrate()
+        for child in self.children.values():
+            if child.process is None:
+                child.start()
+        cleanup.enter_context(home.announcing(Running(self.url, self._lasting)))
+        if self._supervise:
+            threading.Thread(target=self._revive, daemon=True).start()
+
+    def _add_servers(self) -> None:
+        home, settings, sockets = self._home, self.settings, self._socket_folder()
+        self.token = settings.token.get_secret_value() if settings.token else home.token()
+        secrets = {"token": self.token}
+        if settings.database_url is None:
+            made = servers.postgres(home, sockets, settings, self._tell, self._cleanup)
+            self.children["postgres"], secrets["database_url"] = made
+        if settings.broker_url is None:
+            made = servers.redis(home, sockets, settings, self._tell)
+            self.children["redis"], secrets["broker_url"] = made
+        changes: dict[str, Any] = {name: SecretStr(value) for name, value in secrets.items()}
+        changes["storage"] = settings.storage or str(home.folder / "images")
+        self.settings = settings.model_copy(update=changes)
+
+    def _socket_folder(self) -> Path:
+        """In /tmp, since a socket's path is limited to about 100 bytes."""
+        link = self._home.folder / "sockets"
+        with suppress(OSError):  # What a killed stack left.
+            if (old := link.readlink()).name.startswith("rimline-"):
+                shutil.rmtree(old)
+        link.unlink(missing_ok=True)
+        folder = Path(
+            self._cleanup.enter_context(tempfile.TemporaryDirectory("", "rimline-", "/tmp"))
+        )
+        folder.chmod(0o711)
+        link.symlink_to(folder)
+        self._cleanup.callback(link.unlink)
+        return folder
+
+    def _add_services(self, listener: socket.socket) -> None:
+        # The API inherits the socket, so requests wait in it while the API starts or restarts.
+        api = self.service("api", "serve", "--descriptor", str(listener.fileno()))
+        api.details["pass_fds"] = [listener.fileno()]
+        self.service("dispatcher", "dispatcher")
+        self.service("worker", "worker")
+
+    def _migrate(self) -> None:
+        from rimline_store.schema import migrate
+
+        FileStore(self.settings.required("storage")).mark()
+        postgres, deadline = self.children.get("postgres"), time.monotonic() + STARTING_SECONDS
+        restarts = 0
+        while True:
+            try:
+                return migrate(self.settings)
+            except OUTAGES as error:
+                if postgres is None or time.monotonic() > deadline:
+                    raise StackError(f"cannot reach Postgres: {first_line(error)}") from error
+            if not postgres.alive:  # A killed server's last processes can be in the way briefly.
+                if (restarts := restarts + 1) == SHORT_LIVES:
+                    raise StackError(postgres.last_words())
+                time.sleep(restarts / 2)
+                postgres.start()
+            time.sleep(0.02)
+
+    def _revive(self) -> None:
+        short_lives = Counter[str]()
+        while not self._stopping.wait(0.5) and not self._failure:
+            for name, child in list(self.children.items()):
+                if child.alive or self._stopping.is_set():
+                    continue
+                lived = time.monotonic() - child.started
+                short_lives[name] = short_lives[name] + 1 if lived < SHORT_LIFE_SECONDS else 0
+                if short_lives[name] == SHORT_LIVES:
+                    self._failure = child.last_words()
+                    os.kill(os.getpid(), signal.SIGINT)
+                    break
+                self._tell(f"The {name} stopped and is being restarted; see {child.log}")
+                child.start()
+        self._stopped.wait()
+
+    def _stop(self) -> None:
+        self._stopping.set()
+        try:
+            _stop_together(child for name, child in self.children.items() if name not in SERVERS)
+            _stop_together(child for name, child in self.children.items() if name in SERVERS)
+        finally:  # A second Ctrl-C ends the waiting. Postgres recovers at its next start.
+            for child in self.children.values():
+                child.kill()
+            self._stopped.set()
+
+
+def _stop_together(children: Iterable[Child]) -> None:
+    for child in (children := list(children)):
+        child.ask_to_stop()
+    for child in children:
+        child.wait(30)

@@ -1,0 +1,125 @@
+"""What the dispatcher does to jobs: admitting a window of them, and recovering lost ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, text
+
+from rimline_store import jobs, results
+
+MAX_BACKOFF_DOUBLINGS = 6
+
+# A free slot goes to the batch with the fewest running, so a small batch overtakes a large one.
+# An image waits while its twin (same file and recipe) is computed, and then takes those contours.
+ADMIT = text("""
+    WITH running AS MATERIALIZED (
+        SELECT jobs.image_id, jobs.batch_id, jobs.model, images.file, images.recipe
+        FROM jobs, LATERAL (SELECT * FROM images WHERE id = jobs.image_id LIMIT 1) AS images
+    ), room AS MATERIALIZED (
+        SELECT model, count(*) * :window AS slots,
+            count(*) * :window - (SELECT count(*) FROM running WHERE model = workers.model) AS free
+        FROM workers WHERE due > now() GROUP BY model
+    ), waiting AS MATERIALIZED (
+        SELECT next.*, batches.model, room.free,
+            (SELECT count(*) FROM running WHERE batch_id = batches.id)
+                + row_number() OVER (PARTITION BY batches.id ORDER BY next.id) AS place,
+            row_number() OVER (PARTITION BY next.file, next.recipe ORDER BY next.id) AS copy
+        FROM batches JOIN room USING (model), LATERAL (
+            SELECT id, batch_id, file, recipe FROM images
+            WHERE batch_id = batches.id AND state = 'pending'
+              AND id NOT IN (SELECT image_id FROM running)
+            ORDER BY id LIMIT room.slots
+        ) AS next
+        WHERE batches.pending > 0 AND NOT batches.deleting AND room.free > 0
+    ), chosen AS (
+        SELECT *, row_number() OVER (PARTITION BY model ORDER BY place, id) AS turn FROM waiting
+        WHERE copy = 1 AND (file, recipe) NOT IN (SELECT file, recipe FROM running) OR EXISTS (
+            SELECT FROM images
+            WHERE file = waiting.file AND recipe = waiting.recipe AND points IS NOT NULL OFFSET 0
+        )
+    ), admitted AS (
+        INSERT INTO jobs (image_id, batch_id, model, due)
+        SELECT id, batch_id, model, now() + make_interval(secs => :lease) FROM chosen
+        WHERE turn <= free ORDER BY turn
+        ON CONFLICT DO NOTHING RETURNING id, model
+    )
+    SELECT ARRAY(SELECT ARRAY[CAST(id AS text), model] FROM admitted) AS admitted,
+        (SELECT coalesce(sum(slots), 0) FROM room) AS slots,
+        EXISTS (SELECT FROM batches WHERE pending > 0 AND NOT deleting) AS backlog
+""")
+
+# Some process started on these and went silent. What it held in memory is gone.
+ABANDONED = text("""
+    SELECT id, image_id, batch_id, model, attempt FROM jobs
+    WHERE due < now() AND active > 0 FOR UPDATE SKIP LOCKED
+""")
+
+RESTART = text("""
+    INSERT INTO jobs (image_id, batch_id, model, attempt, due)
+    VALUES (:image_id, :batch_id, :model, :attempt + 1, now() + make_interval(secs => :lease))
+    RETURNING id
+""")
+
+# No process is at work on these. Their messages are lost, or still queued behind slow work: so
+# resending costs no attempt, keeps what is done, and waits twice as long each time.
+OVERDUE = text("""
+    UPDATE jobs SET resends = resends + 1,
+        due = now() + make_interval(secs => :lease * 2 ^ least(resends, :doublings))
+    WHERE id IN (
+        SELECT id FROM jobs
+        WHERE due < now() AND active = 0
+          AND model IN (SELECT model FROM workers WHERE due > now())
+        FOR UPDATE SKIP LOCKED
+    )
+    RETURNING id, image_id, batch_id, model, scale, ARRAY(
+        SELECT generate_series(0, jobs.runs - 1)
+        EXCEPT SELECT prior FROM runs WHERE job_id = jobs.id AND scale = jobs.scale ORDER BY 1
+    ) AS missing
+""")
+
+FORGET_RESENDS = text("""
+    UPDATE jobs SET resends = 0
+    WHERE id IN (SELECT id FROM jobs WHERE resends > 0 FOR UPDATE SKIP LOCKED)
+""")
+
+
+@dataclass(frozen=True)
+class Admission:
+    jobs: list[list[str]]
+    """The id and the model of each new job."""
+    slots: int
+    """The size of the window."""
+    backlog: bool
+    """Whether any image is pending."""
+
+
+def admit(db: Connection, window: int, lease: float) -> Admission:
+    """Fills `window` slots for each live worker process. The caller holds `Lock.DISPATCH`."""
+    row = db.execute(ADMIT, {"window": window, "lease": lease}).one()
+    return Admission(row.admitted, int(row.slots), row.backlog)
+
+
+def restart_abandoned(
+    db: Connection, attempts: int, lease: float
+) -> list[tuple[Row[Any], str | None]]:
+    """Each job whose process died, with the id of its next attempt, or None if it has failed."""
+    outcomes: list[tuple[Row[Any], str | None]] = []
+    for job in db.execute(ABANDONED).all():
+        if job.attempt >= attempts:
+            cause = f"its worker died or ran out of time in each of {job.attempt} attempts"
+            results.fail(db, job.id, cause)
+            outcomes.append((job, None))
+        else:
+            jobs.give_back(db, job.id)
+            outcomes.append((job, db.scalar(RESTART, {**job._asdict(), "lease": lease})))
+    return outcomes
+
+
+def overdue(db: Connection, lease: float) -> list[Row[Any]]:
+    """Jobs whose messages should be sent again, with the runs that their scale is `missing`."""
+    return list(db.execute(OVERDUE, {"lease": lease, "doublings": MAX_BACKOFF_DOUBLINGS}))
+
+
+def forget_resends(db: Connection) -> None:
+    """While Redis is down nothing is queued, so there is no reason to wait longer each time."""
+    db.execute(FORGET_RESENDS)

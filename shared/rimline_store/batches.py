@@ -1,0 +1,89 @@
+"""A batch's life: opening, progress, cancelling, retrying and deleting."""
+
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Row, Select, func, select, text
+from sqlalchemy.dialects.postgresql import insert
+
+from rimline.options import Options
+from rimline_store.errors import ConflictError, NotFoundError
+from rimline_store.files import digest
+from rimline_store.tables import batches, images, jobs, workers
+
+WAKE_CHANNEL = "rimline_work"
+
+
+def wake_dispatchers(db: Connection) -> None:
+    db.execute(text(f"NOTIFY {WAKE_CHANNEL}"))
+
+
+def open_batch(
+    db: Connection, name: str, options: Options, model: str, boundaries: str | None
+) -> int:
+    """The id of the batch of this name, which is made unless it exists."""
+    wanted = {"options": asdict(options), "model": model, "boundaries": boundaries}
+    recipe = digest(orjson.dumps(wanted, option=orjson.OPT_SORT_KEYS))[:32]
+    named = select(batches).where(batches.c.name == name, ~batches.c.deleting)
+    while (batch := db.execute(named).first()) is None:
+        db.execute(
+            insert(batches).values(name=name, recipe=recipe, **wanted).on_conflict_do_nothing()
+        )
+    for field, value in wanted.items():
+        if getattr(batch, field) != value:
+            raise ConflictError(f"batch {name} exists and differs in its {field}: use another name")
+    return int(batch.id)
+
+
+def _with_workers() -> Select[Any]:
+    alive = select(func.count()).where(
+        workers.c.model == batches.c.model, workers.c.due > func.now()
+    )
+    return select(batches, alive.scalar_subquery().label("workers"))
+
+
+def get_batch(db: Connection, batch_id: int) -> Row[Any]:
+    if (batch := db.execute(_with_workers().where(batches.c.id == batch_id)).first()) is None:
+        raise NotFoundError(f"there is no batch {batch_id}: `rimline status` lists them")
+    return batch
+
+
+def list_batches(
+    db: Connection, name: str | None, before: int | None, limit: int
+) -> list[Row[Any]]:
+    """Newest first."""
+    query = _with_workers().order_by(batches.c.id.desc()).limit(limit)
+    if name is not None:
+        query = query.where(batches.c.name == name, ~batches.c.deleting)
+    if before is not None:
+        query = query.where(batches.c.id < before)
+    return list(db.execute(query))
+
+
+def cancel_batch(db: Connection, batch_id: int) -> None:
+    """Stops what is pending and keeps what is done."""
+    # Two commits: a worker locks a job and then its image, so nothing may hold them in reverse.
+    pending = (images.c.batch_id == batch_id) & (images.c.state == "pending")
+    db.execute(images.update().where(pending).values(state="cancelled"))
+    db.execute(jobs.delete().where(jobs.c.batch_id == batch_id))
+
+
+def retry_batch(db: Connection, batch_id: int) -> None:
+    """Makes the failed and the cancelled images pending again."""
+    db.execute(
+        images.update()
+        .where(
+            images.c.batch_id == batch_id,
+            images.c.state.in_(["failed", "cancelled"]),
+            images.c.file.is_not(None),
+        )
+        .values(state="pending", failure=None, finished_at=None)
+    )
+    wake_dispatchers(db)
+
+
+def delete_batch(db: Connection, batch_id: int) -> None:
+    """Frees the name at once. `cleanup` then removes the rows and the files."""
+    db.execute(batches.update().where(batches.c.id == batch_id).values(deleting=True))
+    db.execute(jobs.delete().where(jobs.c.batch_id == batch_id))

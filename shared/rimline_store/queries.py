@@ -1,0 +1,192 @@
+"""Filtered, sorted pages of contours and of images. A page costs the same at any depth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Double,
+    LargeBinary,
+    Row,
+    Select,
+    func,
+    literal,
+    literal_column,
+    select,
+    true,
+    tuple_,
+)
+
+from rimline.errors import OptionError
+from rimline_store.errors import NotFoundError
+from rimline_store.outlines import VERTEX_BYTES
+from rimline_store.tables import batches, boundary_maps, contours, images
+
+Box = tuple[float, float, float, float]
+Range = tuple[float | None, float | None]
+Column = ColumnElement[Any]
+
+MAX_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Paging:
+    sort: str = "id"
+    """`id` or a figure's name, with `-` before it for the largest first."""
+    after: str | None = None
+    limit: int = 100
+
+    @property
+    def key(self) -> str:
+        return self.sort.removeprefix("-")
+
+    def order(self, keys: Sequence[Column]) -> list[Column]:
+        return [key.desc() if self.sort.startswith("-") else key for key in keys]
+
+    def apply(self, query: Select[Any], keys: Sequence[Column]) -> Select[Any]:
+        """The rows that follow the cursor, and one more to show whether there is a next page."""
+        query = query.where(keys[0].is_not(None)).order_by(*self.order(keys)).limit(self.limit + 1)
+        if self.after is None:
+            return query
+        try:
+            parts = zip(self.after.split("_"), keys, strict=True)
+            last = tuple_(*(_cursor_part(part, key) for part, key in parts))
+        except ValueError:
+            raise OptionError("`after` must be the `next` of a page in the same order") from None
+        return query.where(tuple_(*keys) < last if self.sort[0] == "-" else tuple_(*keys) > last)
+
+    def page(self, rows: Sequence[Row[Any]], keys: Sequence[str]) -> "Page":
+        if len(rows) <= self.limit:
+            return Page(rows, None)
+        last = rows[self.limit - 1]
+        return Page(rows[: self.limit], "_".join(str(getattr(last, key)) for key in keys))
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: Sequence[Row[Any]]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class ContourFilter:
+    batch: int | None = None
+    name: str | None = None
+    distinct: bool | None = None
+    rank: Range = (None, None)
+    score: Range = (None, None)
+    error: Range = (None, None)
+    area: Range = (None, None)
+    overlaps: Box | None = None
+    within: Box | None = None
+
+
+def _cursor_part(text: str, key: Column) -> Column:
+    if isinstance(key.type, Double):
+        return literal(float(text), Double)
+    if not 0 <= int(text) <= MAX_ID:
+        raise ValueError(text)
+    return literal(int(text), BigInteger)
+
+
+def _named(pattern: str) -> Column:
+    """`*` stands for any text and `?` for any one character."""
+    if not {"*", "?"} & set(pattern):
+        return images.c.name == pattern
+    escapes = {"\\": "\\\\", "%": "\\%", "_": "\\_", "*": "%", "?": "_"}
+    return images.c.name.like(pattern.translate(str.maketrans(escapes)))
+
+
+def _conditions(wanted: ContourFilter, batch: Any) -> list[Column]:
+    c = contours.c
+    conditions = [c.batch_id == batch]
+    if wanted.name is not None:
+        named = select(images.c.id).where(images.c.batch_id == batch, _named(wanted.name))
+        conditions.append(c.image_id.in_(named.correlate_except(images)))
+    if wanted.distinct is not None:
+        conditions.append(c.is_distinct == wanted.distinct)
+    for name in ("rank", "score", "error", "area"):
+        least, most = getattr(wanted, name)
+        if least is not None:
+            conditions.append(c[name] >= least)
+        if most is not None and name == "rank" and most == 1:
+            conditions.append(c.rank == literal_column("1"))  # As the first contours' indexes say.
+        elif most is not None:
+            conditions.append(c[name] <= most)
+    if wanted.overlaps:
+        x0, y0, x1, y1 = wanted.overlaps
+        conditions += [c.x1 >= x0, c.y1 >= y0, c.x0 <= x1, c.y0 <= y1]
+    if wanted.within:
+        x0, y0, x1, y1 = wanted.within
+        # The area follows from the rest, and has an index.
+        fits = c.area <= (x1 - x0) * (y1 - y0) + 0.01
+        conditions += [c.x0 >= x0, c.y0 >= y0, c.x1 <= x1, c.y1 <= y1, fits]
+    return conditions
+
+
+def _with_points(found: Any) -> Select[Any]:
+    start, length = found.c.first_vertex * VERTEX_BYTES + 1, found.c.vertices * VERTEX_BYTES
+    points = func.substring(images.c.points, start, length, type_=LargeBinary).label("points")
+    # The LIMIT makes this one look-up for each contour, whatever the planner believes of the rest.
+    image = (
+        select(images.c.name.label("image"), images.c.width, images.c.height, points)
+        .where(images.c.id == found.c.image_id)
+        .limit(1)
+        .lateral()
+    )
+    return select(found, image).select_from(found.join(image, true()))
+
+
+def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
+    names = ["image_id", "rank"] if paging.key == "id" else [paging.key, "image_id", "rank"]
+    batch = batches.c.id if wanted.batch is None else wanted.batch
+    query = select(contours).where(*_conditions(wanted, batch))
+    query = paging.apply(query, [contours.c[name] for name in names])
+    if wanted.batch is None:  # The indexes begin with the batch: merge a page from each.
+        each = query.lateral()
+        query = select(each).select_from(batches.join(each, true())).where(~batches.c.deleting)
+        query = query.order_by(*paging.order([each.c[name] for name in names]))
+    found = query.limit(paging.limit + 1).subquery()
+    ordered = _with_points(found).order_by(*paging.order([found.c[name] for name in names]))
+    return paging.page(db.execute(ordered).all(), names)
+
+
+def contours_of(
+    db: Connection, batch_id: int, image_ids: Sequence[int], *, distinct_only: bool
+) -> Sequence[Row[Any]]:
+    query = select(contours).where(
+        contours.c.batch_id == batch_id, contours.c.image_id.in_(image_ids)
+    )
+    found = (query.where(contours.c.is_distinct) if distinct_only else query).subquery()
+    return db.execute(_with_points(found).order_by(found.c.image_id, found.c.rank)).all()
+
+
+def _images() -> Select[Any]:
+    has_map = select(true()).where(boundary_maps.c.image_id == images.c.id).scalar_subquery()
+    return select(
+        *(column for column in images.c if column is not images.c.points),
+        images.c.truth.is_not(None).label("has_truth"),
+        has_map.is_not(None).label("has_boundary_map"),
+    )
+
+
+def find_images(
+    db: Connection, batch_id: int, state: str | None, name: str | None, paging: Paging
+) -> Page:
+    names = list(dict.fromkeys([paging.key, "id"]))
+    query = _images().where(images.c.batch_id == batch_id)
+    if state is not None:
+        query = query.where(images.c.state == state)
+    if name is not None:
+        query = query.where(_named(name))
+    rows = db.execute(paging.apply(query, [images.c[key] for key in names])).all()
+    return paging.page(rows, names)
+
+
+def get_image(db: Connection, image_id: int) -> Row[Any]:
+    if (image := db.execute(_images().where(images.c.id == image_id)).first()) is None:
+        raise NotFoundError(f"there is no image {image_id}")
+    return image

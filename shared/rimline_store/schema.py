@@ -1,0 +1,42 @@
+"""Bringing a database up to date with the migrations that ship in the package."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, NullPool, create_engine
+
+from rimline_store.database import TIMEOUTS, Lock, database_url, lock
+from rimline_store.errors import SettingsError
+from rimline_store.settings import Settings
+
+
+def alembic_config(db: Connection | None = None) -> Config:
+    # A wheel carries the checkout's `migrations/` as the package `rimline_migrations`.
+    folder = Path(__file__).parents[2] / "migrations"
+    if (package := find_spec("rimline_migrations")) and package.origin:
+        folder = Path(package.origin).parent
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+def is_current(db: Connection) -> bool:
+    """Whether the database is at this version's last migration."""
+    scripts = ScriptDirectory.from_config(alembic_config())
+    revision = MigrationContext.configure(db).get_current_revision()
+    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise SettingsError("the database belongs to a later version of Rimline: upgrade this one")
+    return revision == scripts.get_current_head()
+
+
+def migrate(settings: Settings) -> None:
+    """Applies the missing migrations in one transaction. Safe in several copies at once."""
+    engine = create_engine(database_url(settings), poolclass=NullPool, connect_args=TIMEOUTS)
+    with engine.begin() as db:
+        lock(db, Lock.MIGRATION)
+        if not is_current(db):
+            command.upgrade(alembic_config(db), "head")

@@ -1,0 +1,1 @@
+"""The Celery app, its two tasks and the aggregator."""

@@ -1,0 +1,82 @@
+"""The Celery app and its messages. A message is a hint, which may be lost or repeated."""
+
+import logging
+from collections.abc import Sequence
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from rimline_store.errors import SettingsError
+from rimline_store.logs import first_line
+from rimline_store.settings import Settings
+
+PREPARE = "rimline.prepare"
+GROUP = "rimline.group"
+BROKER_OUTAGES = (KombuError, RedisError, OSError)
+
+log = logging.getLogger(__name__)
+
+
+def queue_name(model: str) -> str:
+    """Each model version has a queue of its own, so that no image meets two."""
+    return f"rimline.{model}"
+
+
+def make_app(settings: Settings) -> Celery:
+    if not (broker := settings.required("broker_url")).startswith("redis"):
+        raise SettingsError("RIMLINE_BROKER_URL must be redis://:PASSWORD@HOST:PORT/0")
+    app = Celery("rimline", broker=broker, set_as_current=False, fixups=[])
+    app.conf.update(
+        task_serializer="json",
+        accept_content=["json"],
+        task_ignore_result=True,
+        # Postgres knows what is unfinished, so a message is forgotten as soon as it is taken.
+        task_acks_late=False,
+        task_publish_retry=False,
+        task_time_limit=settings.time_limit,
+        broker_transport_options={
+            "ack_emulation": False,
+            "priority_steps": [0],
+            "max_retries": 0,
+            "socket_timeout": 10,
+            "socket_connect_timeout": 5,
+        },
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_enable_remote_control=False,
+        worker_disable_rate_limits=True,
+        worker_hijack_root_logger=False,
+        worker_proc_alive_timeout=60,
+    )
+    return app
+
+
+class Sender:
+    """Publishes after the commit. A message that cannot be sent is resent when its lease ends."""
+
+    def __init__(self, app: Celery, runs_per_message: int) -> None:
+        self._app = app
+        self._runs_per_message = runs_per_message
+
+    def pack(self, priors: Sequence[int]) -> list[Sequence[int]]:
+        """Divides runs, given by their priors' numbers, evenly among the fewest messages."""
+        count = -(-len(priors) // self._runs_per_message)
+        return [priors[start::count] for start in range(count)]
+
+    def prepare(self, model: str, job: str) -> bool:
+        return self._send(PREPARE, model, job)
+
+    def group(self, model: str, job: str, scale: int, packs: Sequence[Sequence[int]]) -> bool:
+        return all(self._send(GROUP, model, job, scale, list(priors)) for priors in packs)
+
+    def _send(self, task: str, model: str, *arguments: object) -> bool:
+        try:
+            self._app.send_task(task, arguments, queue=queue_name(model), ignore_result=True)
+        except BROKER_OUTAGES as error:
+            log.warning("job=%s not sent: %s", arguments[0], first_line(error))
+            return False
+        return True

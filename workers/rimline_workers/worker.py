@@ -1,0 +1,52 @@
+"""A Celery worker with a pool of processes. SIGTERM lets it finish what it has started."""
+
+import warnings
+from functools import cache
+
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from rimline.model import load_model
+from rimline_store.database import database_url
+from rimline_store.settings import Settings
+from rimline_workers import tasks
+from rimline_workers.messages import GROUP, PREPARE, make_app, queue_name
+from rimline_workers.process import Process
+
+
+def run_worker(settings: Settings) -> int:
+    """Works until told to stop, and gives the exit status."""
+    # Before the fork: bad settings are reported once, and the pool shares the model's memory.
+    database_url(settings)
+    settings.required("storage")
+    queue = queue_name(load_model(settings.model).version)
+    app = make_app(settings)
+
+    @cache
+    def process() -> Process:
+        return Process(settings, app)
+
+    def prepare(job: str) -> None:
+        tasks.prepare(process(), job)
+
+    def group(job: str, scale: int, numbers: list[int]) -> None:
+        tasks.group(process(), job, scale, numbers)
+
+    app.task(name=PREPARE, shared=False)(prepare)
+    app.task(name=GROUP, shared=False)(group)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery leaves logging alone.
+    signals.worker_process_init.connect(lambda **_: process(), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: process().close(), weak=False)
+    warnings.simplefilter("ignore", SecurityWarning)  # About root, for those who accept pickles.
+    worker = app.Worker(
+        pool_cls="prefork",
+        concurrency=settings.processes,
+        queues=[queue],
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.start()
+    return int(worker.exitcode or 0)
