@@ -2,6 +2,7 @@ import os
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rimline.errors import RimlineError
@@ -79,6 +80,19 @@ def test_a_mask_never_replaces_the_photo_beside_it(results):
     before = tree()
     with pytest.raises(RimlineError, match=r"blank\.png is one of the inputs"):
         save(results, Export("mask"), Path("photos"), inputs=[Path("photos/blank.png")])
+    assert tree() == before
+
+
+@pytest.mark.parametrize("form", ["mask", "overlay"])
+def test_only_rimlines_own_pictures_are_replaced(results, form):
+    def export(folder):
+        save(results, Export(form), Path(folder), lambda r: np.zeros((r.height, r.width), "u1"))
+
+    export("out")
+    export("out")
+    before = tree()
+    with pytest.raises(RimlineError, match="Rimline did not write it"):
+        export("photos")
     assert tree() == before
 
 

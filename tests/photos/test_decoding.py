@@ -115,6 +115,7 @@ def test_a_reduced_jpeg_covers_exactly_the_whole_field(turn):
 def test_deep_colour_keeps_its_contrast(store):
     assert difference(store(CLEAN * np.uint16(257)), CLEAN) == 0
     assert difference(store(CLEAN + np.uint16(3000)), CLEAN) == 0
+    assert difference(store(CLEAN * np.uint16(256)), CLEAN) == 0
     dull = CLEAN // 4 + 60
     assert difference(store(dull * np.uint16(257)), dull) == 0
 

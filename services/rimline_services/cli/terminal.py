@@ -34,8 +34,9 @@ def counted(number: int, noun: str) -> str:
 class Progress:
     """A bar with an ETA on a terminal, and nothing in a pipe. It starts no thread."""
 
-    def __init__(self, label: str, total: int | None = None) -> None:
+    def __init__(self, label: str, total: int | None = None, *, shown: bool = True) -> None:
         self.done = 0
+        self._shown = shown and sys.stderr.isatty()
         self._label, self._total = label, total
         self._bar: Bar | None = None
         self._drawn = time.monotonic()
@@ -52,7 +53,7 @@ class Progress:
 
     def update(self, done: int, total: int | None = None) -> None:
         self.done, self._total = done, total or self._total
-        if time.monotonic() - self._drawn < REFRESH_SECONDS or not sys.stderr.isatty():
+        if time.monotonic() - self._drawn < REFRESH_SECONDS or not self._shown:
             return
         if self._bar is None:
             if done == self._total:

@@ -54,15 +54,15 @@ def read_coco(path: Path) -> tuple[list[tuple[str, CocoImage]], list[str]]:
         annotations = defaultdict(list)
         for annotation in document["annotations"]:
             annotations[_key(annotation["image_id"])].append(annotation)
-        names = [text_name(image["file_name"]).strip() for _, image in images]
+        names = [text_name(image["file_name"]) for _, image in images]
     except KeyError as error:
         raise TruthError(f"{source}: not a COCO instances file: {error} is missing") from error
-    except TypeError as error:
+    except (AttributeError, TypeError) as error:
         raise TruthError(
             f'{source}: not a COCO instances file, which lists "images" and "annotations"'
         ) from error
     except (RecursionError, ValueError) as error:
-        raise TruthError(f"{source}: not a folder of masks, and not valid JSON: {error}") from error
+        raise TruthError(f"{source}: not valid COCO JSON: {error}") from error
     if repeated := [key for key, uses in Counter(key for key, _ in images).items() if uses > 1]:
         raise TruthError(f"{source}: more than one image has the id {repeated[0]}")
     entries = [

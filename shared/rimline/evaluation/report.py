@@ -11,7 +11,7 @@ import numpy as np
 from rimline.arrays import Array, Doubles
 from rimline.contour import Result
 from rimline.evaluation import plots, tables
-from rimline.evaluation.boundary_scores import summarize_boundaries
+from rimline.evaluation.boundary_scores import BoundarySummary
 from rimline.evaluation.comparison import Comparison
 from rimline.exports.annotations import pairs
 from rimline.exports.pictures import encode
@@ -74,11 +74,10 @@ def contour_report(comparison: Comparison, cases: Mapping[str, Case]) -> bytes:
     )
 
 
-def boundary_report(counts: Mapping[str, Sequence[Array]]) -> bytes:
-    """From each run's `boundary_counts` for each image."""
-    summaries = {label: summarize_boundaries(run) for label, run in counts.items()}
-    totals = {label: np.sum(run, axis=0) for label, run in counts.items()}
-    return _page(boundaries=tables.boundaries_table(summaries), plots=plots.boundary_plots(totals))
+def boundary_report(summaries: Mapping[str, BoundarySummary], totals: Mapping[str, Array]) -> bytes:
+    """`totals` holds the summed `boundary_counts` of the runs for which they are known."""
+    curves = plots.boundary_plots(totals) if totals else {}
+    return _page(boundaries=tables.boundaries_table(summaries), plots=curves)
 
 
 def _page(**content: object) -> bytes:

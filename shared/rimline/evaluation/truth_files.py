@@ -1,12 +1,14 @@
 """Finding ground truth as users keep it, and pairing it with their images by name."""
 
 import io
+import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from rimline.evaluation.coco import read_coco
 from rimline.evaluation.masks import read_mask
@@ -113,8 +115,12 @@ def _entries(path: Path) -> tuple[list[Entry], list[str]]:
 
 def _folder(folder: Path) -> tuple[list[Entry], list[str]]:
     others: list[str] = []
-    sources = list(walk([folder], others.append))
-    entries = [_file(folder / s.name, s.name) for s in sources if not s.failure]
+    sources, root = list(walk([folder], others.append)), os.path.abspath(folder)  # noqa: PTH100
+    entries = [
+        _file(folder / s.content.relative_to(root), s.name)
+        for s in sources
+        if isinstance(s.content, Path)
+    ]
     entries += [_file(folder / name, name) for name in others if name.lower().endswith(".mat")]
     return entries, [f"{folder / s.name}: {s.failure}" for s in sources if s.failure]
 
@@ -130,14 +136,15 @@ def _stem(name: str) -> str:
 
 def _parts(name: str) -> tuple[str, ...]:
     """macOS stores accents apart from their letters, and Windows separates with backslashes."""
-    return tuple(plain_parts(unicodedata.normalize("NFC", name).casefold().replace("\\", "/")))
+    plain = unicodedata.normalize("NFKC", name).casefold().strip()
+    return tuple(plain_parts(plain.replace("\\", "/")))
 
 
 def _read_bsds(content: Path | bytes, source: str) -> Truth:
     from scipy.io import loadmat
 
     try:
-        file = io.BytesIO(content.read_bytes() if isinstance(content, Path) else content)
+        file: Any = io.BytesIO(content.read_bytes() if isinstance(content, Path) else content)
         cells = loadmat(file, variable_names=["groundTruth"])["groundTruth"].ravel()
         regions = [Region.of(cell["Boundaries"][0, 0]) for cell in cells]
         ((width, height),) = {(region.width, region.height) for region in regions}

@@ -12,6 +12,7 @@ from rimline.contour import Result
 from rimline.errors import ImageError
 from rimline.evaluation.regions import Region
 from rimline.exports.annotations import pairs
+from rimline.exports.signature import signed
 from rimline.photos import Photo
 
 Colour = tuple[int, int, int]
@@ -86,7 +87,7 @@ def encode(pixels: Bytes, suffix: str) -> bytes:
     done, data = cv2.imencode(suffix, stored, ENCODER_SETTINGS[suffix])
     if not done:
         raise ImageError(f"{pixels.shape[1]}×{pixels.shape[0]} is too large for a {suffix} file")
-    return data.tobytes()
+    return signed(data.tobytes())
 
 
 def _colour(index: int) -> Colour:

@@ -10,6 +10,7 @@ from pathlib import Path
 from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.exports.formats import BY_SUFFIX, Export
+from rimline.exports.signature import is_signed
 from rimline.exports.streams import Files, Photos, files, stream, zipped
 from rimline.photos.source import is_image
 from rimline.photos.sources import OUTPUT_MARK
@@ -112,8 +113,8 @@ def _save_folder(entries: Files, folder: Path, inputs: "_Inputs") -> None:
     needs_mark = inputs.covers(folder) and not any(folder.glob("*"))
     with _staging(folder if exists else folder.parent) as staging:
         for name, content in entries:
-            if exists and inputs.holds(folder / name):
-                raise RimlineError(f"{folder / name} is one of the inputs; choose another output")
+            if exists:
+                _check_replaceable(folder / name, inputs)
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).write_bytes(content)
         if needs_mark:
@@ -125,6 +126,16 @@ def _save_folder(entries: Files, folder: Path, inputs: "_Inputs") -> None:
             (place := folder / Path(parent).relative_to(staging)).mkdir(exist_ok=True)
             for name in names:
                 Path(parent, name).replace(place / name)
+
+
+def _check_replaceable(file: Path, inputs: "_Inputs") -> None:
+    if inputs.holds(file):
+        raise RimlineError(f"{file} is one of the inputs; choose another output")
+    # A stored batch does not know where its photos came from, and a.png's mask is a.png.
+    if is_image(file.name) and file.is_file() and not is_signed(file):
+        raise RimlineError(
+            f"{file} would be replaced, and Rimline did not write it; choose a new folder"
+        )
 
 
 class _Inputs:
@@ -145,7 +156,8 @@ class _Inputs:
     def holds(self, file: Path) -> bool:
         if not file.is_file():
             return False
-        return file.resolve() in self._paths or (is_image(file.name) and self.covers(file))
+        listed = self.covers(file) or self.covers(file.parent)  # They differ for a link.
+        return file.resolve() in self._paths or (is_image(file.name) and listed)
 
 
 @contextmanager

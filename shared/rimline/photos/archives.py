@@ -121,7 +121,7 @@ def _zip(archive: IO[bytes], limit: int) -> Iterator[Member]:
         for entry in file.infolist():
             # macOS writes UTF-8 names without the flag that says so.
             stored = entry.filename.encode("utf-8" if entry.flag_bits & UTF8_NAME else "cp437")
-            name = text_name(os.fsdecode(stored.replace(b"\\", b"/")))
+            name = stored.replace(b"\\", b"/").decode(errors="backslashreplace")
             if not name.endswith("/"):
                 yield Member(name, entry.file_size, partial(file.open, entry))
 

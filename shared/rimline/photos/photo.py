@@ -108,7 +108,7 @@ def _pixels(image: Image.Image) -> Bytes:
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, BAND_ROWS):
         band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
-        pixels[top : top + BAND_ROWS] = np.atleast_3d(band)
+        pixels[top : top + BAND_ROWS] = np.atleast_3d(np.asarray(band))
     return pixels
 
 

@@ -64,4 +64,4 @@ def is_clutter(name: str) -> bool:
 
 def text_name(name: str) -> str:
     """A file name that JSON and SQL can hold: bytes that are not UTF-8 are spelled out."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

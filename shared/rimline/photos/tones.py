@@ -9,6 +9,9 @@ from rimline.errors import ImageError
 DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 FULL_SCALES = (1, 255, 4095, 65535)
 """The values that commonly stand for white."""
+WIDENED = (1, 255 * 256, 255 * 257)
+"""What white becomes when an 8-bit picture is widened."""
+FEWEST_LEVELS = 16
 OUTLIERS = 0.001
 """The share of pixels at either end of the range that may be dead or hot."""
 SAMPLE_SIDE = 512
@@ -74,10 +77,14 @@ def _black_and_white(values: Array) -> tuple[float, float]:
         values = values[(low - spread <= values) & (values <= high + spread)]
     darkest, lightest = values.min(), values.max()
     full = _full_scale(lightest)
-    levels = values * (255 / full)
-    widened = full != 255 and np.abs(levels - np.rint(levels)).max() < 1e-3 and levels.max() > 0.5
-    if darkest >= 0 and (widened or spread >= full / 2):
-        return 0, full
+    if darkest >= 0:
+        for white in WIDENED:
+            levels = values * (255 / white)
+            whole = np.abs(levels - np.rint(levels)).max() < 1e-3
+            if whole and lightest <= white and np.ptp(levels) >= FEWEST_LEVELS:
+                return 0, white
+        if spread >= full / 2:
+            return 0, full
     return (darkest, lightest) if darkest < lightest else (0, full)
 
 

@@ -1,13 +1,17 @@
 """`rimline evaluate`: scoring and comparing result files, stored batches and boundary maps."""
 
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rimline.errors import RimlineError
 from rimline_services.cli.common import Jobs, TruthPath
 from rimline_services.cli.terminal import Tally, printable
+
+if TYPE_CHECKING:
+    from rimline_services.cli.evaluate.runs import Outcome
 
 app = typer.Typer()
 
@@ -62,18 +66,30 @@ def evaluate(
         if report.suffix.lower() not in (".html", ".htm"):
             raise RimlineError(f"{report}: the report is a web page; end its name in .html")
     tally = Tally()
-    if all(Path(run).is_dir() for run in runs):
-        from rimline_services.cli.evaluate.maps import evaluate_maps
-
-        outcome = evaluate_maps([Path(run) for run in runs], truth, jobs, tally)
-    else:
-        from rimline_services.cli.evaluate.contours import evaluate_contours
-
-        outcome = evaluate_contours(runs, truth, images, tally)
-    texts = [
-        as_text([[*map(printable, row)] for row in table]) for table in outcome.tables if table
-    ]
-    typer.echo(dumps(outcome.record) if as_json else "\n\n".join(texts))
-    if report:
-        save_bytes([outcome.report()], report)
+    with ExitStack() as cleanup:
+        outcome = _outcome(runs, truth, images, jobs, tally, cleanup)
+        tables = [[[*map(printable, row)] for row in table] for table in outcome.tables if table]
+        typer.echo(dumps(outcome.record) if as_json else "\n\n".join(map(as_text, tables)))
+        if report:
+            save_bytes([outcome.report()], report)
     tally.finish()
+
+
+def _outcome(
+    names: list[str],
+    truth: Path | None,
+    images: list[Path] | None,
+    jobs: int | None,
+    tally: Tally,
+    cleanup: ExitStack,
+) -> "Outcome":
+    from rimline.photos.source import text_name
+    from rimline_services.cli.evaluate import contours, maps, runs
+
+    if all(Path(name).is_dir() for name in names):
+        return maps.evaluate_maps([Path(name) for name in names], truth, jobs, tally)
+    opened = {text_name(name): runs.open_run(name, cleanup) for name in names}
+    summaries = {label: s for label, run in opened.items() if not truth and (s := run.boundaries())}
+    if len(summaries) == len(opened):
+        return maps.maps_outcome(summaries, {})
+    return contours.evaluate_contours(opened, truth, images, tally)

@@ -13,17 +13,16 @@ from rimline.evaluation.scores import outlines
 from rimline.evaluation.truth import TruthError
 from rimline.evaluation.truth_files import Loader
 from rimline.photos import read_photo
-from rimline.photos.source import Source, text_name
+from rimline.photos.source import Source
 from rimline.photos.sources import walk
 from rimline_services.cli.common import matched_truth
-from rimline_services.cli.evaluate.runs import Outcome, Run, open_run
+from rimline_services.cli.evaluate.runs import Outcome, Run
 from rimline_services.cli.terminal import Progress, Tally, counted, say
 
 
 def evaluate_contours(
-    names: list[str], truth: Path | None, images: list[Path] | None, tally: Tally
+    runs: Mapping[str, Run], truth: Path | None, images: list[Path] | None, tally: Tally
 ) -> Outcome:
-    runs = {text_name(name): open_run(name) for name in names}
     listed = {label: _images(label, run) for label, run in runs.items()}
     loaders: Mapping[str, Loader] = {}
     if truth:
@@ -74,7 +73,7 @@ def _fresh_scores(
 
 
 def _stored_scores(label: str, run: Run, tally: Tally) -> dict[str, ImageScore]:
-    scored, scores, missing = run.scored(), {}, []
+    scored, scores, missing = run.scored(tally), {}, []
     for result in run.results():
         if result.image in scored and (score := stored_score(result)):
             scores[result.image] = score

@@ -1,6 +1,6 @@
 """Evaluating folders of boundary maps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,11 @@ import numpy as np
 from rimline.arrays import Array
 from rimline.errors import RimlineError
 from rimline.evaluation import tables
-from rimline.evaluation.boundary_scores import boundary_counts, summarize_boundaries
+from rimline.evaluation.boundary_scores import (
+    BoundarySummary,
+    boundary_counts,
+    summarize_boundaries,
+)
 from rimline.photos import read_photo
 from rimline.photos.source import text_name
 from rimline_services.cli.evaluate.runs import Outcome
@@ -30,16 +34,19 @@ def evaluate_maps(
         raise RimlineError(f"{' and '.join(runs)}: no scored map is in every one of them")
     left_out = sorted(set().union(*runs.values()) - shared)
     tally.warn(f"{name}: left out, since only some folders have it" for name in left_out)
-    return maps_outcome({label: [run[n] for n in sorted(shared)] for label, run in runs.items()})
+    counts = {label: [run[name] for name in sorted(shared)] for label, run in runs.items()}
+    return maps_outcome(
+        {label: summarize_boundaries(run) for label, run in counts.items()},
+        {label: np.sum(run, axis=0) for label, run in counts.items()},
+    )
 
 
-def maps_outcome(counts: Mapping[str, Sequence[Array]]) -> Outcome:
+def maps_outcome(summaries: Mapping[str, BoundarySummary], totals: Mapping[str, Array]) -> Outcome:
     def report() -> bytes:
         from rimline.evaluation.report import boundary_report
 
-        return boundary_report(counts)
+        return boundary_report(summaries, totals)
 
-    summaries = {label: summarize_boundaries(run) for label, run in counts.items()}
     return Outcome(
         [tables.boundaries_table(summaries)], tables.boundaries_record(summaries), report
     )

@@ -1,15 +1,20 @@
 """A result file and a stored batch behind one interface, and what evaluating them gives."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from rimline.arrays import Doubles
 from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.evaluation.tables import Table
 from rimline.exports.jsonl import read_results
+from rimline_services.cli.terminal import Tally
+
+if TYPE_CHECKING:
+    from rimline.evaluation.boundary_scores import BoundarySummary
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,10 @@ class Outcome:
 class Run(Protocol):
     def results(self) -> Iterator[Result]: ...
 
-    def scored(self) -> Collection[str]:
+    def scored(self, tally: Tally) -> Collection[str]:
         """The images that were held against truth, whether or not they have contours."""
+
+    def boundaries(self) -> "BoundarySummary | None": ...
 
     def photo(self, name: str) -> bytes | None: ...
 
@@ -37,9 +44,12 @@ class FileRun:
     def results(self) -> Iterator[Result]:
         return read_results(self.path)
 
-    def scored(self) -> Collection[str]:
+    def scored(self, tally: Tally) -> Collection[str]:
         # A file does not say whether an image without contours had truth, so it counts against.
         return {r.image for r in self.results() if all(c.error is not None for c in r.contours)}
+
+    def boundaries(self) -> None:
+        return None
 
     def photo(self, name: str) -> None:
         return None
@@ -48,7 +58,7 @@ class FileRun:
         return ()
 
 
-def open_run(name: str) -> Run:
+def open_run(name: str, cleanup: ExitStack) -> Run:
     path = Path(name)
     if path.is_dir():
         raise RimlineError(f"{name} is a folder; boundary maps are compared only with each other")
@@ -60,4 +70,4 @@ def open_run(name: str) -> Run:
         raise RimlineError(f"{name}: no such file")
     from rimline_services.cli.evaluate.stored import StoredRun
 
-    return StoredRun(name)
+    return StoredRun(name, cleanup)

@@ -1,5 +1,6 @@
 """The work behind `rimline extract`."""
 
+import sys
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -28,11 +29,12 @@ def write_contours(
     load_model(model)
     job = LocalJob(paths, truth, jobs)
     inputs = [*job.inputs, model] if model else job.inputs
+    bar = bool(output.path) or not sys.stdout.isatty()  # Results and a bar would garble each other.
     current = Source("")
 
     def results() -> Generator[Result]:
         nonlocal current
-        for current, value in job.map(partial(_extract, options, model), "Extracting"):
+        for current, value in job.map(partial(_extract, options, model), "Extracting", bar=bar):
             if isinstance(value, RimlineError):
                 yield Result(current.name, failure=str(value))
                 continue

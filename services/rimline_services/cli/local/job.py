@@ -49,11 +49,11 @@ class LocalJob:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def map(
-        self, work: Callable[[Task], Value], label: str
+        self, work: Callable[[Task], Value], label: str, *, bar: bool = True
     ) -> Iterator[tuple[Source, Value | RimlineError]]:
         """Each image's value or error, in order. Errors have been reported."""
         tasks = (Task(source, self._truths.get(source.name)) for source in self._sources)
-        with Progress(label, self._total) as progress:
+        with Progress(label, self._total, shown=bar) as progress:
             for task, value in ordered_map(work, tasks, self._jobs):
                 if isinstance(value, RimlineError):
                     self.tally.fail(f"{task.source.name}: {value}")
