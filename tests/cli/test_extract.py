@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from PIL import Image
@@ -65,10 +66,13 @@ def test_overlays_from_an_archive(rimline):
 
 
 def test_the_scale_picture(rimline):
-    assert rimline("scales images/a.jpg -o scales.png --size 128").status == 0
+    assert rimline("scales images/a.jpg -o scales.png").status == 0
     with Image.open("scales.png") as picture:
-        colours = {colour for _, colour in picture.convert("RGB").getcolors(10**6)}
-    assert {(47, 208, 255), (255, 196, 0), (255, 92, 160)} <= colours
+        columns = np.array_split(np.asarray(picture.convert("RGB"), int), 4, axis=1)
+    for column, line in zip(
+        columns[1:], [(47, 208, 255), (255, 196, 0), (255, 92, 160)], strict=True
+    ):
+        assert (np.abs(column - line).max(axis=2) < 30).sum() > 200
 
 
 @pytest.mark.parametrize(
@@ -84,6 +88,7 @@ def test_the_scale_picture(rimline):
         ("extract images --truth nowhere", "nowhere: no such file"),
         ("extract images --truth masks --format mask -o masks", "holds input images"),
         ("extract images --format yolo", "add -o FOLDER"),
+        ("extract images -o out/", "add --format"),
         ("scales images/a.jpg -o images/a.jpg", "one of the inputs"),
     ],
 )

@@ -115,7 +115,6 @@ def test_a_reduced_jpeg_covers_exactly_the_whole_field(turn):
 def test_deep_colour_keeps_its_contrast(store):
     assert difference(store(CLEAN * np.uint16(257)), CLEAN) == 0
     assert difference(store(CLEAN + np.uint16(3000)), CLEAN) == 0
-    assert difference(store(CLEAN * np.uint16(256)), CLEAN) == 0
     dull = CLEAN // 4 + 60
     assert difference(store(dull * np.uint16(257)), dull) == 0
 
@@ -134,6 +133,10 @@ def test_deep_colour_keeps_its_contrast(store):
 )
 def test_deep_grey_in_a_narrow_range_is_stretched(content):
     assert difference(content, GREY * (255 / GREY.max()) + 0.5) < 0.5
+
+
+def test_a_picture_shifted_up_by_eight_bits_keeps_its_tones():
+    assert difference(tiff(GREY // 2 * np.uint16(256)), GREY // 2) == 0
 
 
 def test_hot_and_missing_pixels_do_not_flatten_the_rest():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from rimline.errors import OptionError
 from rimline.exports.formats import Export, Format, format_of
 from rimline.options import Cues, Method, Options, Preset, Ranking
 from rimline_services.cli.terminal import Tally
@@ -82,7 +83,7 @@ def _options(
 
 def _output(
     output: Annotated[
-        Path | None,
+        str | None,
         Option(
             "--output",
             "-o",
@@ -112,8 +113,10 @@ def _output(
         int | None, Option(metavar="N", help="Simplify polygons to at most N vertices.")
     ] = None,
 ) -> Output:
-    path = None if output == Path("-") else output
+    path = Path(output) if output and output != "-" else None
     export = Export(form or format_of(path), objects, top, min_score, tolerance, max_vertices)
+    if output and output.endswith("/") and not export.traits.per_image:
+        raise OptionError(f"{output} is a folder; add --format yolo, svg, mask or overlay")
     return Output(path, export)
 
 

@@ -1,7 +1,7 @@
 """Estrada and Elder's Fig. 3 for any photo: how its outline is found, scale by scale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -42,7 +42,9 @@ def scale_picture(image: ImageLike, options: Options, model: Model, suffix: str 
         raise OptionError("the picture's name must end in .png, .jpg, .svg or .pdf")
     photo, rows, prior = load(image, options), [], None
     for graph, contours in stages(photo, options, model):
-        alone = select(graph, [group(graph, None, options, model)], options, model)
+        # Taken as the coarsest, a scale gets the full search that it would get by itself.
+        unguided = group(replace(graph, coarsest=True), None, options, model)
+        alone = select(graph, [unguided], options, model)
         best = contours[0].points if contours else None
         rows.append(Row(graph, prior, best, alone[0].points if alone else None))
         prior = None if best is None else fourier_outline(best, options.coefficients)

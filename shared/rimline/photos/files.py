@@ -75,7 +75,8 @@ def decoding() -> Iterator[None]:
             if isinstance(error, OSError) and error.strerror:
                 raise ImageError(f"cannot read the file: {error.strerror}") from error
             cause = " ".join(str(error).split()) or type(error).__name__
-            raise ImageError(f"the image is truncated or damaged: {cause}") from error
+            detail = "its data ends too soon" if "truncated" in cause.lower() else cause
+            raise ImageError(f"the image is truncated or damaged: {detail}") from error
 
 
 def check_size(width: int, height: int) -> None:
