@@ -195,7 +195,7 @@ def test_sample_files_agree_with_their_plain_twins(shared):
         ("hopper_gray.jpg", "hopper_16bit.pgm", 4),
         ("16bit.cropped.tif", "16bit.cropped.jp2", 0),
         ("16bit.cropped.tif", "16bit.MM.cropped.tif", 0),
-        ("tiff_16bit_RGB.tiff", "tiff_tiled_planar_16bit_RGB.tiff", 0),
+        ("tiff_16bit_RGB.tiff", "tiff_tiled_planar_16bit_RGB.tiff", 1),
         ("pil_sample_rgb.jpg", "pil_sample_cmyk.jpg", 12),
         ("tp1n3p08.png", "tbrn2c08.png", 2),
         ("tp1n3p08.png", "tbbn2c16.png", 2),

@@ -19,11 +19,14 @@ def test_a_stored_batch_scores_like_its_file(service, client, tmp_path, monkeypa
             image = Image.new("RGB", (160, 120), colours[0])
             ImageDraw.Draw(image).ellipse((left, 25, left + 80, 95), colours[1])
             image.save(f"{folder}/{left}.png")
-    client.wait(client.submit("photos", Options(size=96), name="scored", truth="masks").batch)
+    client.submit("photos", Options(size=96), name="scored", truth="masks", boundaries="pb")
+    client.wait("scored")
     assert main(["export", "scored", "-o", "file.jsonl"]) == 0
 
     assert main(["evaluate", "scored", "file.jsonl", "--json", "-o", "report.html"]) == 0
-    stored, file = json.loads(capfd.readouterr().out)["runs"]
+    figures = json.loads(capfd.readouterr().out)
+    stored, file = figures["runs"]
+    assert figures["boundaries"][0]["ods"] == client.evaluation("scored").boundaries.ods
     assert stored["first"] == pytest.approx(file["first"], abs=1e-3)
     assert stored["first"]["mean"] == pytest.approx(
         client.evaluation("scored").first.mean, abs=1e-4

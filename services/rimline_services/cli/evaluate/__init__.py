@@ -90,6 +90,12 @@ def _outcome(
         return maps.evaluate_maps([Path(name) for name in names], truth, jobs, tally)
     opened = {text_name(name): runs.open_run(name, cleanup) for name in names}
     summaries = {label: s for label, run in opened.items() if not truth and (s := run.boundaries())}
-    if len(summaries) == len(opened):
-        return maps.maps_outcome(summaries, {})
-    return contours.evaluate_contours(opened, truth, images, tally)
+    if not summaries:
+        return contours.evaluate_contours(opened, truth, images, tally)
+    of_maps = maps.maps_outcome(summaries, {})
+    found = (c for run in opened.values() for result in run.results() for c in result.contours[:1])
+    if all(contour.error is None for contour in found):  # The truth marked boundaries alone.
+        return of_maps
+    main = contours.evaluate_contours(opened, truth, images, tally)
+    record = {**main.record, "boundaries": of_maps.record["runs"]}
+    return runs.Outcome(main.tables + of_maps.tables, record, main.report)
