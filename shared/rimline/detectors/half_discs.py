@@ -59,4 +59,6 @@ def parabola_kernels(radius: float) -> list[Floats]:
 
 def smooth_across(stack: Floats, radius: float) -> Floats:
     """Merge the double peaks that a histogram gradient has beside a boundary."""
-    return np.stack([correlate(*pair) for pair in zip(stack, parabola_kernels(radius), strict=True)])
+    return np.stack(
+        [correlate(*pair) for pair in zip(stack, parabola_kernels(radius), strict=True)]
+    )

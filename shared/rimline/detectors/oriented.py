@@ -7,7 +7,7 @@ axis, which points down.
 import cv2
 import numpy as np
 
-from rimline.arrays import Array, Doubles, Floats
+from rimline.arrays import Array, Bytes, Doubles, Floats
 
 ORIENTATIONS = 8
 ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
@@ -41,3 +41,15 @@ def resized_stack(stack: Floats, shape: tuple[int, ...]) -> Floats:
     if stack.shape[1:] == shape[:2]:
         return stack
     return np.stack([resized(plane, shape) for plane in stack])
+
+
+def strongest(stack: Array) -> tuple[Array, Bytes]:
+    """Each pixel's greatest value and its orientation. `argmax` is slow along a first axis."""
+    best = stack.max(axis=0)
+    indices = np.arange(ORIENTATIONS, dtype=np.uint8)[:, None, None]
+    return best, ((stack == best) * indices).max(axis=0)
+
+
+def sigmoid(log_odds: Array) -> Array:
+    """The logistic function, in a form that cannot overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rimline.arrays import Bytes, Floats
 from rimline.detectors.half_discs import histogram_gradient, smooth_across
-from rimline.detectors.oriented import bounded, resized, resized_stack
+from rimline.detectors.oriented import bounded, resized, resized_stack, sigmoid
 from rimline.detectors.textons import TEXTONS, texton_map
 from rimline.model import Model
 
@@ -61,4 +61,4 @@ def oriented_pb(pixels: Bytes, model: Model) -> Floats:
 
 def pb_energy(pixels: Bytes, model: Model) -> Floats:
     """The probability of a boundary at each of the RGB pixels, not thinned."""
-    return resized(1 / (1 + np.exp(-oriented_pb(pixels, model).max(axis=0))), pixels.shape)
+    return resized(sigmoid(oriented_pb(pixels, model).max(axis=0)), pixels.shape)

@@ -28,6 +28,7 @@ def quadrature_pair(angle: float, sigma: float, elongation: float, reach: int) -
     along, across = axes(reach, angle)
     u = across / (sigma * np.sqrt(2))
     envelope = np.exp(-0.5 * (along / (sigma * elongation)) ** 2)
+    envelope[np.hypot(along, across) > reach + 0.2] = 0  # OpenCV skips a kernel's zeros.
     even = (2 * u**2 - 1) * np.exp(-(u**2))
     odd = ((2 * u**2 - 1) * dawsn(u) - u) * 2 / np.sqrt(np.pi)  # Dawson's is a Gaussian's.
     return [balanced(envelope * even), balanced(envelope * odd)]
@@ -38,7 +39,10 @@ def bank() -> list[Floats]:
     """Six quadrature pairs and one centre-surround filter."""
     pairs = [quadrature_pair(a, BANK_SIGMA, BANK_ELONGATION, BANK_REACH) for a in BANK_ANGLES]
     squared = (np.hypot(*axes(BANK_REACH, 0)) / BANK_SIGMA) ** 2 / 2
-    return [*(kernel for pair in pairs for kernel in pair), balanced((squared - 1) / np.exp(squared))]
+    return [
+        *(kernel for pair in pairs for kernel in pair),
+        balanced((squared - 1) / np.exp(squared)),
+    ]
 
 
 def responses(lightness: Floats) -> Floats:
