@@ -10,10 +10,11 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import minimize
 
 from rimline.arrays import Array, Bytes, Doubles, Floats
-from rimline.detectors.oriented import bounded, resized, sigmoid
+from rimline.detectors.oriented import bounded, sigmoid
 from rimline.detectors.pb import FINE_SIDE
 from rimline.evaluation.scores import rim
 from rimline.evaluation.truth import Truth
+from rimline.grouping.pyramid import resized
 from rimline.photos import Photo
 
 SHORTEST_CONTOUR = 24
@@ -47,7 +48,7 @@ class Example:
         return np.mean([cv2.dilate(m, square) for m in self.marks(shape)], axis=0, dtype=np.float32)
 
     def contours(self) -> Iterator[Doubles]:
-        """The outlines (n, 2) of each drawing's regions, cut at the frame, a point a pixel apart."""
+        """Outlines (n, 2) of the drawings' regions, cut at the frame, in steps of a pixel."""
         height, width = self.pixels.shape[:2]
         for marked in self.marks((height, width)):
             framed = np.pad(marked, 1, constant_values=1)
