@@ -15,9 +15,8 @@ from rimline.detectors.measurement import (
     suppressed,
 )
 from rimline.detectors.messages import likelihood_ratios
-from rimline.detectors.oriented import ORIENTATIONS, resized_stack, sigmoid, strongest
+from rimline.detectors.oriented import ORIENTATIONS, resized, resized_stack, sigmoid, strongest
 from rimline.detectors.pb import lab_planes
-from rimline.grouping.pyramid import resized
 from rimline.model import Model
 
 SCALES = 3

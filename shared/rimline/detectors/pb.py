@@ -9,9 +9,8 @@ import numpy as np
 
 from rimline.arrays import Bytes, Floats
 from rimline.detectors.half_discs import histogram_gradient, smooth_across
-from rimline.detectors.oriented import bounded, resized_stack, sigmoid
+from rimline.detectors.oriented import bounded, resized, resized_stack, sigmoid
 from rimline.detectors.textons import TEXTONS, texton_map
-from rimline.grouping.pyramid import resized
 from rimline.model import Model
 
 FINE_SIDE, COARSE_SIDE = 481, 241
@@ -62,4 +61,4 @@ def oriented_pb(pixels: Bytes, model: Model) -> Floats:
 
 def pb_energy(pixels: Bytes, model: Model) -> Floats:
     """The probability of a boundary at each of the RGB pixels, not thinned."""
-    return resized(sigmoid(oriented_pb(pixels, model).max(axis=0)), pixels.shape[:2])
+    return resized(sigmoid(oriented_pb(pixels, model).max(axis=0)), pixels.shape)
