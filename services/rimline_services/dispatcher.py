@@ -70,17 +70,17 @@ class Dispatcher:
 
     def _admit(self) -> float:
         """Fills the window, and says how long to pause before filling it again."""
+        window = self._settings.window
         with transaction(self._engine) as db:
             lock(db, Lock.DISPATCH)
-            admitted = admission.admit(db, self._settings.window, self._settings.lease)
-        all(self._sender.prepare(model, job) for job, model in admitted.jobs)
-        if not admitted.backlog:
+            admitted = admission.admit(db, window, self._settings.lease)
+        for row in admitted:
+            self._sender.prepare(row.model, row.jobs, row.processes)
+        if not admitted:
             return IDLE_PAUSE
-        # Aim to come back when half of the window is done: no worker waits, and visits are few.
-        hurried = 2 * len(admitted.jobs) > admitted.slots
-        self._pause = min(
-            max(self._pause * (0.7 if hurried else 1.1), SHORTEST_PAUSE), LONGEST_PAUSE
-        )
+        # Come back when a third of the window is done: no worker waits, and visits are few.
+        late = any(3 * len(row.jobs) > window * row.processes for row in admitted)
+        self._pause = min(max(self._pause * (0.85 if late else 1.1), SHORTEST_PAUSE), LONGEST_PAUSE)
         return self._pause
 
     def _recover(self) -> None:
@@ -99,12 +99,12 @@ class Dispatcher:
             )
             counts["retries:restart" if successor else "images:failed"] += 1
             if successor:
-                reachable = reachable and sender.prepare(job.model, successor)
+                reachable = reachable and sender.prepare(job.model, [successor])
         for job in overdue:
             log.info("batch=%d image=%d is overdue and is sent again", job.batch_id, job.image_id)
             counts["retries:resend"] += 1
             reachable = reachable and (
-                sender.prepare(job.model, job.id)
+                sender.prepare(job.model, [job.id])
                 if job.scale is None
                 else sender.group(job.model, job.id, job.scale, sender.pack(job.missing))
             )

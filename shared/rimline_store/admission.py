@@ -1,6 +1,5 @@
 """What the dispatcher does to jobs: admitting a window of them, and recovering lost ones."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, text
@@ -16,7 +15,7 @@ ADMIT = text("""
         SELECT jobs.image_id, jobs.batch_id, jobs.model, images.file, images.recipe
         FROM jobs, LATERAL (SELECT * FROM images WHERE id = jobs.image_id LIMIT 1) AS images
     ), room AS MATERIALIZED (
-        SELECT model, count(*) * :window AS slots,
+        SELECT model, count(*) AS processes, count(*) * :window AS slots,
             count(*) * :window - (SELECT count(*) FROM running WHERE model = workers.model) AS free
         FROM workers WHERE due > now() GROUP BY model
     ), waiting AS MATERIALIZED (
@@ -43,9 +42,10 @@ ADMIT = text("""
         WHERE turn <= free ORDER BY turn
         ON CONFLICT DO NOTHING RETURNING id, model
     )
-    SELECT ARRAY(SELECT ARRAY[CAST(id AS text), model] FROM admitted) AS admitted,
-        (SELECT coalesce(sum(slots), 0) FROM room) AS slots,
-        EXISTS (SELECT FROM batches WHERE pending > 0 AND NOT deleting) AS backlog
+    SELECT model, processes, ARRAY(
+        SELECT CAST(id AS text) FROM admitted WHERE model = room.model
+    ) AS jobs
+    FROM room WHERE model IN (SELECT model FROM batches WHERE pending > 0 AND NOT deleting)
 """)
 
 # Some process started on these and went silent. What it held in memory is gone.
@@ -83,20 +83,12 @@ FORGET_RESENDS = text("""
 """)
 
 
-@dataclass(frozen=True)
-class Admission:
-    jobs: list[list[str]]
-    """The id and the model of each new job."""
-    slots: int
-    """The size of the window."""
-    backlog: bool
-    """Whether any image is pending."""
+def admit(db: Connection, window: int, lease: float) -> list[Row[Any]]:
+    """Fills `window` slots for each live worker process. The caller holds `Lock.DISPATCH`.
 
-
-def admit(db: Connection, window: int, lease: float) -> Admission:
-    """Fills `window` slots for each live worker process. The caller holds `Lock.DISPATCH`."""
-    row = db.execute(ADMIT, {"window": window, "lease": lease}).one()
-    return Admission(row.admitted, int(row.slots), row.backlog)
+    Gives a row for each `model` with both work and workers: its `processes` and its new `jobs`.
+    """
+    return list(db.execute(ADMIT, {"window": window, "lease": lease}))
 
 
 def restart_abandoned(

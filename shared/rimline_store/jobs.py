@@ -90,7 +90,7 @@ def give_back(db: Connection, job: str) -> None:
     db.execute(text("DELETE FROM jobs WHERE id = :job"), {"job": job})
 
 
-def open_scale(db: Connection, job: str, scale: int, priors: bytes | None, runs: int) -> bool:
+def open_scale(db: Connection, job: str, scale: int, priors: bytes, runs: int) -> bool:
     """Sets up the barrier for a scale's runs. False if the job was cancelled or restarted."""
     values = {"job": job, "scale": scale, "priors": priors, "runs": runs}
     return db.execute(OPEN_SCALE, values).first() is not None

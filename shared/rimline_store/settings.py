@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from rimline_store.cores import usable_cores
 from rimline_store.errors import SettingsError
 
 
@@ -21,10 +22,6 @@ def default_servers() -> Path:
     if os.geteuid() == 0:
         return Path("/var/cache/rimline")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rimline"
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Settings(BaseSettings):
@@ -48,7 +45,7 @@ class Settings(BaseSettings):
 
     processes: int = Field(default_factory=usable_cores, gt=0)
     runs_per_message: int = Field(default=32, gt=0)
-    window: int = Field(default=8, gt=0)
+    window: int = Field(default=12, gt=0)
     lease: float = Field(default=20.0, ge=1)
     attempts: int = Field(default=4, gt=0)
     time_limit: float = Field(default=600.0, gt=0)

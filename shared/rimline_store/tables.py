@@ -148,7 +148,7 @@ jobs = Table(
     _required("active", Integer, "0"),  # Messages that were started and have not ended.
     _required("resends", Integer, "0"),
     _required("due", DateTime(timezone=True)),  # The end of the lease.
-    Column("scale", Integer),  # 0 is the coarsest. NULL until the graphs exist.
+    Column("scale", Integer),  # 0 is the coarsest. NULL until runs are sent out.
     Column("priors", LargeBinary),
     Column("runs", Integer),
     Column("remaining", Integer),

@@ -1,9 +1,14 @@
 """A real private stack for the whole session: Postgres, Redis, the API, a dispatcher, workers."""
 
-import pytest
+from contextlib import contextmanager
 
+import pytest
+from sqlalchemy import text
+
+from benchmarks.service_rig import until
 from rimline_services.client import Client
 from rimline_services.stack.stack import Stack
+from rimline_store import activity
 from rimline_store.database import connect
 from rimline_store.settings import Settings
 
@@ -15,6 +20,7 @@ def service(tmp_path_factory):
         home=tmp_path_factory.mktemp("home"),
         port=0,
         processes=2,
+        lease=3,
         database_url=None,
         broker_url=None,
         storage=None,
@@ -36,3 +42,24 @@ def db(service):
     with engine.connect() as connection:
         yield connection
     engine.dispose()
+
+
+@pytest.fixture
+def counted(db):
+    """A context that gives, once it ends, how far some of the workers' counters rose within it."""
+
+    def settled():
+        # A worker's counts arrive with its heartbeat.
+        for _ in range(2):
+            beat = db.scalar(text("SELECT max(due) FROM workers"))
+            until(lambda beat=beat: db.scalar(text("SELECT min(due) FROM workers")) > beat)
+        return activity.totals(db)
+
+    @contextmanager
+    def counting(*names):
+        counts, before = [], settled()
+        yield counts
+        after = settled()
+        counts += [after.get(name, 0) - before.get(name, 0) for name in names]
+
+    return counting

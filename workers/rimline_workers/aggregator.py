@@ -13,14 +13,14 @@ from rimline_workers.job import Job, JobGoneError, Step
 def fan_out(job: Job, scale: int, priors: Sequence[Contour]) -> Step:
     """Opens a scale's P + 1 runs. The first message stays in this process, which has the graph."""
     process = job.process
-    own, *others = process.sender.pack(range(len(priors) + 1))
-    with process.timed("exchange"):
-        if others:
+    own, *others = process.sender.pack(range(len(priors) + 1), job.seconds_a_run)
+    if others:
+        with process.timed("exchange"):
             job.share_graphs(scale)
-        shared = contours_to_bytes(priors) if others else None
-        if not process.sql(jobs.open_scale, job.id, scale, shared, len(priors) + 1):
-            raise JobGoneError
-        process.sender.group(process.model.version, job.id, scale, others)
+            shared = contours_to_bytes(priors)
+            if not process.sql(jobs.open_scale, job.id, scale, shared, len(priors) + 1):
+                raise JobGoneError
+            process.sender.group(process.model.version, job.id, scale, others)
     return Step(scale, priors, own)
 
 

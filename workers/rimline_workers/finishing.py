@@ -34,11 +34,10 @@ def finish(job: Job, result: Result, png: bytes | None = None) -> None:
 
 def _boundary_map(job: Job) -> bytes:
     from rimline.boundary_maps import boundaries_with
-
     from rimline.exports.pictures import encode
 
     photo = job.process.files.get(job.row.file)
-    return encode(boundaries_with(photo, job.row.boundaries, job.process.model).thin(), ".png")
+    return encode(boundaries_with(photo, job.row.boundaries, job.process.model).to_uint8(), ".png")
 
 
 def _scores(job: Job, result: Result, png: bytes | None) -> Scores:

@@ -1,6 +1,7 @@
 """The Celery app and its messages. A message is a hint, which may be lost or repeated."""
 
 import logging
+import math
 from collections.abc import Sequence
 
 from celery import Celery
@@ -13,6 +14,9 @@ from rimline_store.settings import Settings
 
 PREPARE = "rimline.prepare"
 GROUP = "rimline.group"
+IMAGES_A_MESSAGE = 4
+SECONDS_A_MESSAGE = 0.05
+"""Work that is worth a message of its own, which costs a few milliseconds in all."""
 BROKER_OUTAGES = (KombuError, RedisError, OSError)
 
 log = logging.getLogger(__name__)
@@ -62,13 +66,18 @@ class Sender:
         self._app = app
         self._runs_per_message = runs_per_message
 
-    def pack(self, priors: Sequence[int]) -> list[Sequence[int]]:
-        """Divides runs, given by their priors' numbers, evenly among the fewest messages."""
-        count = -(-len(priors) // self._runs_per_message)
+    def pack(self, priors: Sequence[int], seconds_a_run: float = 0) -> list[Sequence[int]]:
+        """Divides runs, given by their numbers, among messages. Short runs travel together."""
+        by_number = math.ceil(len(priors) / self._runs_per_message)
+        by_time = math.ceil(len(priors) * seconds_a_run / SECONDS_A_MESSAGE)
+        count = min(max(by_number, by_time), len(priors))
         return [priors[start::count] for start in range(count)]
 
-    def prepare(self, model: str, job: str) -> bool:
-        return self._send(PREPARE, model, job)
+    def prepare(self, model: str, jobs: Sequence[str], processes: int = 1) -> bool:
+        """Images travel a few to a message only when there are that many for every process."""
+        size = min(max(len(jobs) // processes, 1), IMAGES_A_MESSAGE)
+        packs = (jobs[start : start + size] for start in range(0, len(jobs), size))
+        return all(self._send(PREPARE, model, *pack) for pack in packs)
 
     def group(self, model: str, job: str, scale: int, packs: Sequence[Sequence[int]]) -> bool:
         return all(self._send(GROUP, model, job, scale, list(priors)) for priors in packs)

@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 
 from rimline.model import load_model
 from rimline_store import activity, jobs
+from rimline_store.batches import wake_dispatchers
 from rimline_store.database import OUTAGES, connect
 from rimline_store.files import FileStore
 from rimline_store.logs import first_line
@@ -74,9 +75,13 @@ class Process:
         self._engine.dispose()
 
     def _keep_beating(self) -> None:
+        announced = False
         while True:
             try:
                 self.sql(self._beat)
+                if not announced:
+                    self.sql(wake_dispatchers)
+                announced = True
             except Exception as error:  # A process without a heartbeat would get no more work.
                 log.warning("no heartbeat: %s", first_line(error))
             if self._stopping.wait(min(self.lease / BEATS_A_LEASE, LONGEST_BEAT)):

@@ -1,6 +1,7 @@
 """The two tasks: preparing an image's graphs, and the grouping runs of one message."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -57,11 +58,13 @@ def _carry_on(job: Job, step: Step | None) -> None:
     """Does a message's runs, then the first message of each scale that this process opens."""
     while step:
         graph, priors = job.graph(step.scale), [None, *step.priors]
+        start = time.thread_time()
         with job.process.timed("group"):
             runs = {
                 number: pipeline.group(graph, priors[number], job.options, job.process.model)
                 for number in step.numbers
             }
+        job.seconds_a_run = (time.thread_time() - start) / len(runs)
         job.process.count(f"runs:{job.options.method}", len(runs))
         step = aggregate(job, step, runs)
 

@@ -26,8 +26,9 @@ def run_worker(settings: Settings) -> int:
     def process() -> Process:
         return Process(settings, app)
 
-    def prepare(job: str) -> None:
-        tasks.prepare(process(), job)
+    def prepare(*jobs: str) -> None:
+        for job in jobs:
+            tasks.prepare(process(), job)
 
     def group(job: str, scale: int, numbers: list[int]) -> None:
         tasks.group(process(), job, scale, numbers)

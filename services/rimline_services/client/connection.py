@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import httpx
@@ -90,16 +90,30 @@ class Connection:
             time.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE)
 
+    def stream(self, path: str, **query: Any) -> Iterator[bytes]:
+        """A download of any size, piece by piece. It is not repeated if it breaks off."""
+        try:
+            with self._http.stream("GET", path, params=query) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response)
+                yield from response.iter_bytes()
+        except httpx.RequestError as error:
+            raise ServiceError(f"the download from {self.url} broke off: {error}") from error
+
     def request_once(self, method: str, path: str, **details: Any) -> httpx.Response:
         try:
             response = self._http.request(method, path, **details)
         except httpx.RequestError as error:
             raise ServiceError(f"cannot reach the service at {self.url}: {error}") from error
-        if response.is_success:
-            self._reached = True
-            return response
+        if not response.is_success:
+            raise self._refusal(response)
+        self._reached = True
+        return response
+
+    def _refusal(self, response: httpx.Response) -> ServiceError:
         try:
             detail = response.json()["detail"]
         except (ValueError, LookupError, TypeError):
             detail = f"{self.url} answered {response.status_code} {response.reason_phrase}"
-        raise ServiceError(detail, response.status_code)
+        return ServiceError(detail, response.status_code)

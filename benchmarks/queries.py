@@ -1,0 +1,117 @@
+"""Pages of /api/contours among 2 million stored contours, and the memory of their export.
+
+    python -m benchmarks.queries
+
+The rows are made in SQL. As in real results, score falls and error rises with rank, and each
+contour has 150 vertices.
+"""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+import numpy as np
+
+from benchmarks.queue_speed import http_export, http_query
+from benchmarks.service_rig import Rig, rig
+from rimline.contour import Contour
+from rimline_store.outlines import encode_contours
+
+RANKS, VERTICES = 20, 150
+DEPTHS = (0.0, 0.25, 0.5, 0.75, 0.99)
+MOST_MILLISECONDS = 50
+
+QUERIES: dict[str, dict[str, Any]] = {
+    "everything, in order": {},
+    "best scores": {"sort": "-score"},
+    "worst first contours": {"max_rank": 1, "sort": "-error"},
+    "scored under 0.5": {"max_score": 0.5, "sort": "score"},
+    "scored under 0.5, by area": {"max_score": 0.5, "sort": "-area"},
+    "top five ranks, by error": {"max_rank": 5, "sort": "error"},
+    "distinct objects, by area": {"distinct": True, "sort": "-area"},
+    "a narrow range of areas, by score": {"min_area": 5000, "max_area": 5200, "sort": "-score"},
+    "confident but wrong": {"min_score": 0.9, "sort": "-error"},
+    "touching a corner": {"overlaps": "0,0,20,20", "sort": "-score"},
+    "inside a small region": {"within": "100,100,200,200", "sort": "-score"},
+    "one image": {"name": "042/000042.jpg", "sort": "-score"},
+    "one folder": {"name": "042/*", "sort": "-score"},
+    "every batch, scored under 0.5": {"batch": None, "max_score": 0.5, "sort": "-score"},
+}
+
+IMAGES = """
+    INSERT INTO images (batch_id, name, file, recipe, state, width, height, points, score)
+    SELECT :batch, to_char(n % 100, 'fm000') || '/' || to_char(n, 'fm000000') || '.jpg',
+        md5(CAST(n AS text)), '', 'done', 481, 321, :points, random()
+    FROM generate_series(1, :images) AS n
+"""
+CONTOURS = """
+    INSERT INTO contours
+    SELECT batch_id, id, rank, rank = 1, (rank - 1) * :vertices, :vertices,
+        round(score * 1e4) / 1e4, round(w * h * 0.6), x, y, x + w, y + h,
+        error, error / 2, error / 2, 1 - error / 2
+    FROM (
+        SELECT *, random() * (481 - w) AS x, random() * (321 - h) AS y,
+            2 * (0.7 * (1 - score) + 0.3 * random()) ^ 2 AS error
+        FROM (
+            SELECT batch_id, id, rank, sqrt(score) * 0.93 ^ (rank - 1) AS score,
+                20 + 440 * random() AS w, 20 + 290 * random() AS h
+            FROM images, generate_series(1, :ranks) AS rank ORDER BY id, rank
+        ) AS sized
+    ) AS placed
+"""
+
+
+def fill(stack: Rig, batch: int, images: int) -> None:
+    angles = np.linspace(0, 2 * np.pi, VERTICES, endpoint=False)
+    circle = (150 + 100 * np.column_stack([np.cos(angles), np.sin(angles)])).round(2)
+    points, _ = encode_contours([Contour(circle, 0.0)] * RANKS)
+    stack.sql(IMAGES, batch=batch, images=images, points=points)
+    stack.sql(CONTOURS, vertices=VERTICES, ranks=RANKS)
+    stack.sql("VACUUM ANALYZE")  # Autovacuum keeps this up in a batch that arrives over time.
+
+
+def cursor_at(stack: Rig, sort: str, depth: float, rows: int) -> str:
+    """The `after` that a reader has reached `depth` of the way through the order."""
+    key, direction = sort.removeprefix("-"), "DESC" if sort.startswith("-") else "ASC"
+    keys = ["image_id", "rank"] if key == "id" else [key, "image_id", "rank"]
+    order = ", ".join(f"{name} {direction}" for name in ["batch_id", *keys])
+    query = f"SELECT {', '.join(keys)} FROM contours WHERE {keys[0]} IS NOT NULL ORDER BY {order}"
+    return "_".join(map(str, stack.sql(f"{query} OFFSET {int(depth * rows)} LIMIT 1")[0]))
+
+
+def time_queries(stack: Rig, batch: int, rows: int) -> float:
+    """Prints each query's times over pages of 100 at five depths. Gives the 95th percentile."""
+    sorts = {query.get("sort", "id") for query in QUERIES.values()}
+    cursors = {sort: [cursor_at(stack, sort, depth, rows) for depth in DEPTHS] for sort in sorts}
+    everything: list[float] = []
+    http_query(stack, batch=batch)
+    for name, query in QUERIES.items():
+        given = {
+            key: value for key, value in {"batch": batch, **query}.items() if value is not None
+        }
+        afters = cursors[query.get("sort", "id")]
+        times = [t for after in afters for t in http_query(stack, 8, **given, after=after)]
+        everything += times
+        median, high = np.percentile(times, [50, 95])
+        print(f"{name:36} {len(times):3} pages, median {median:5.1f} ms, 95% {high:5.1f} ms")
+    return float(np.percentile(everything, 95))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, default=100_000)
+    images = parser.parse_args().images
+    with rig(processes=1) as stack:
+        batch = stack.client.open_batch("queries")
+        fill(stack, batch.id, images)
+        high = time_queries(stack, batch.id, images * RANKS)
+        print(f"all pages: 95% under {high:.1f} ms")
+        print("the API's peak before any export:", stack.megabytes()["api"], "MB")
+        for form in ("jsonl", "coco"):
+            print(form, json.dumps(http_export(stack, stack.client.batch(batch), form)))
+    return int(high > MOST_MILLISECONDS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

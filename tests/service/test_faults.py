@@ -1,0 +1,66 @@
+"""A short form of `make chaos`, and workers that come and go."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from benchmarks.chaos import run_chaos
+from benchmarks.service_rig import drawn_sources, rig, until
+from rimline.model import load_model, write_arrays
+from rimline.options import Options
+from rimline.pipeline import load, stages
+from tests.service.helpers import CHEAP, assert_as_extracted, new_batch
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults need Linux")
+
+
+def test_every_image_ends_once_through_every_fault():
+    figures = run_chaos(list(drawn_sources(range(260))), CHEAP, lease=1.5)
+    assert figures["problems"] == []
+    assert figures["duplicated_messages"] > 20
+    assert figures["tasks:group"] > 100
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with rig(processes=2, runs_per_message=1, lease=5) as stack:
+        yield stack
+
+
+def test_each_run_travels_alone_when_told_to_and_sigterm_loses_nothing(stack):
+    sources, options = list(drawn_sources(range(8), 240, 180)), Options(priors=5)
+    batch = new_batch(stack.client, options)
+    stack.client.upload(batch, sources)
+    until(lambda: stack.client.batch(batch).done)
+    worker = stack.children["worker"]
+    worker.stop()
+    assert (worker.process.returncode, stack.client.status().workers) == (0, {})
+    assert stack.sql("SELECT id FROM jobs WHERE active > 0") == []
+    worker.start()
+    results = list(stack.client.results(stack.client.wait(batch)))
+    worker.stop()
+
+    guided = 0
+    for source, result in zip(sources, results, strict=True):
+        assert_as_extracted(result, source.read(), options)
+        *coarser, _ = stages(load(source.read(), options), options, load_model())
+        guided += sum(len(priors) for _, priors in coarser)
+    counters = dict(stack.sql("SELECT name, value FROM counters"))
+    assert counters["tasks:group"] >= guided > len(sources)
+    assert "retries:restart" not in counters
+    assert stack.rows_in_flight() == 0
+    worker.start()
+
+
+def test_workers_of_two_models_each_take_their_own_batches(stack, tmp_path):
+    write_arrays(path := tmp_path / "other.npz", {"unused": np.zeros(1)})
+    stack.service("other", "worker", model=path, processes=1).start()
+    stack.await_workers(3)
+    batches = [new_batch(stack.client, model=load_model(p).version) for p in (None, path)]
+    for batch in batches:
+        stack.client.upload(batch, drawn_sources(range(4)))
+        assert stack.client.wait(batch).done == 4
+    stack.children["other"].stop()
+    theirs = stack.children["other"].log.read_text()
+    assert [theirs.count(f"batch={batch.id} ") for batch in batches] == [0, 4]

@@ -1,0 +1,100 @@
+"""The migrations, and the statements that must hold under repeats and races."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic import command
+from pydantic import SecretStr
+from sqlalchemy import NullPool, create_engine, text
+
+from rimline.contour import Result
+from rimline.photos.source import Source
+from rimline_store import jobs, results
+from rimline_store.database import connect, database_url
+from rimline_store.errors import SettingsError
+from rimline_store.schema import alembic_config, migrate
+from rimline_store.tables import metadata
+from tests.service.helpers import new_batch, new_photo
+
+MODEL = "e" * 16
+
+
+@pytest.fixture
+def empty(service, db):
+    """The settings of a new, empty database."""
+    db.execute(text("CREATE DATABASE empty"))
+    url = database_url(service.settings).set(database="empty").render_as_string(False)
+    yield service.settings.model_copy(update={"database_url": SecretStr(url)})
+    db.execute(text("DROP DATABASE empty WITH (FORCE)"))
+
+
+def test_migrations_run_at_once_build_exactly_the_tables(empty):
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(migrate, [empty] * 2))
+    with create_engine(database_url(empty), poolclass=NullPool).begin() as db:
+        command.check(alembic_config(db))
+        # What Alembic does not compare: checks, the conditions of indexes, and what is unlogged.
+        migrated = _details(db, "public")
+        db.execute(text("CREATE SCHEMA declared"))
+        db.execute(text("SET search_path = declared"))
+        metadata.create_all(db, checkfirst=False)
+        assert migrated == _details(db, "declared")
+
+
+def _details(db, schema):
+    query = """
+        SELECT relname, CAST(relpersistence AS text), replace(pg_get_indexdef(oid), :schema, '')
+        FROM pg_class WHERE relnamespace = CAST(:schema AS regnamespace) AND relkind IN ('r', 'i')
+          AND relname NOT LIKE 'alembic%'
+        UNION SELECT conname, '', pg_get_constraintdef(oid) FROM pg_constraint
+        WHERE connamespace = CAST(:schema AS regnamespace) AND contype = 'c'
+    """
+    return set(db.execute(text(query), {"schema": schema}).all())
+
+
+def test_a_database_of_a_later_version_is_left_alone(empty):
+    migrate(empty)
+    with create_engine(database_url(empty), poolclass=NullPool).begin() as db:
+        db.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(SettingsError, match="later version"):
+        migrate(empty)
+
+
+@pytest.fixture
+def job(client, db):
+    """The id of a job that no worker will take, of a batch that is deleted afterwards."""
+    batch = new_batch(client, model=MODEL)
+    client.upload(batch, [Source("a.png", new_photo())])
+    admit = """INSERT INTO jobs (image_id, batch_id, model, due)
+        SELECT id, batch_id, :model, 'infinity' FROM images WHERE batch_id = :batch RETURNING id"""
+    yield db.scalar(text(admit), {"model": MODEL, "batch": batch.id})
+    client.delete(batch)
+
+
+def test_a_job_is_claimed_once_and_only_with_its_model(db, job):
+    claims = [jobs.claim_image(db, job, model, 60) for model in ("d" * 16, MODEL, MODEL)]
+    assert [claim is not None for claim in claims] == [False, True, False]
+
+
+def test_exactly_one_of_many_repeated_runs_ends_a_scale(service, db, job):
+    engine = connect(service.settings, connections=8)
+
+    def record(scale, prior):
+        with engine.connect() as own:
+            return jobs.record_runs(own, job, scale, {prior % 4: bytes([prior % 4] * prior)})
+
+    with ThreadPoolExecutor(8) as threads:
+        for scale in range(30):
+            jobs.open_scale(db, job, scale, b"", 4)
+            assert sum(threads.map(record, [scale] * 8, range(1, 9))) == 1
+            assert sorted(run[0] for run in jobs.other_runs(db, job, scale, [2])) == [0, 1, 3]
+    assert not record(3, 1)
+    engine.dispose()
+
+
+def test_an_image_ends_once(db, job):
+    claim, ending = jobs.claim_image(db, job, MODEL, 60), (Result("", 1, 1), results.Scores(), None)
+    assert [results.finish(db, claim, *ending) for _ in range(2)] == [True, False]
+    results.fail(db, job, "too late")
+    counts = text("SELECT pending, done, failed FROM batches WHERE id = :id")
+    assert db.execute(counts, {"id": claim.batch_id}).one() == (0, 1, 0)
