@@ -1,7 +1,9 @@
 """Model files: named arrays of numbers in a `.npz` archive, read without pickle."""
 
 import hashlib
+import io
 import zipfile
+import zlib
 from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
@@ -34,16 +36,20 @@ class Model:
         return hashlib.sha256(pack(self.arrays) + NETWORK.read_bytes()).hexdigest()[:16]
 
 
+def model_file(arrays: Mapping[str, Array]) -> bytes:
+    np.savez_compressed(file := io.BytesIO(), allow_pickle=False, format=FORMAT, **arrays)
+    return file.getvalue()
+
+
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    with path.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, format=FORMAT, **arrays)
+    path.write_bytes(model_file(arrays))
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
     try:
         with path.open("rb") as file:
             arrays = dict(np.lib.npyio.NpzFile(file))
-    except (OSError, ValueError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{path}: not a model file from `rimline fit` ({error})") from error
     if not np.array_equal(arrays.pop("format", 0), FORMAT):
         raise ModelError(f"{path}: not a model of format {FORMAT}; make one with `rimline fit`")
@@ -53,5 +59,13 @@ def read_arrays(path: Path) -> dict[str, Array]:
 @cache
 def load_model(path: Path | None = None) -> Model:
     """The shipped model, with the arrays of a file from `rimline fit` laid over it."""
-    files = [*sorted(SHIPPED.glob("*.npz")), *([path] if path else [])]
-    return Model({name: array for file in files for name, array in read_arrays(file).items()})
+    if path is None:
+        files = sorted(SHIPPED.glob("*.npz"))
+        return Model({name: array for file in files for name, array in read_arrays(file).items()})
+    shipped, own = load_model(None), read_arrays(path)
+    for name, array in own.items():  # The kernels trust these shapes.
+        like = shipped.arrays.get(name)
+        fits = like is not None and (like.shape, like.dtype) == (array.shape, array.dtype)
+        if not (fits and np.isfinite(array).all()):
+            raise ModelError(f"{path}: {name} is damaged or unknown; run `rimline fit` again")
+    return shipped.updated(own)

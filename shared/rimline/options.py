@@ -66,6 +66,11 @@ class Options:
             if type(value := getattr(self, name)) is not int or not low <= value <= high:
                 raise OptionError(f"{name} must be a whole number from {low} to {high}: {value!r}")
 
+    @property
+    def follows_edges(self) -> bool:
+        """Whether tangents follow the image's edges, as in the paper, or the ridges of the cues."""
+        return self.cues != "learned" and self.ranking != "learned"
+
     @classmethod
     def of(cls, preset: Preset | None = None, **choices: Unpack[Choices]) -> Self:
         """A preset's options with the user's choices laid over them."""
@@ -81,7 +86,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "cues": "pb",
         "ranking": "geometric-mean",
         "size": 241,
-        "hypotheses": 200,
+        "hypotheses": 100,
         "continuations": 8,
         "priors": 20,
         "coefficients": 25,

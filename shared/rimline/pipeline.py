@@ -25,9 +25,10 @@ from rimline.options import Choices, Options, Preset
 from rimline.photos import ImageLike, Photo, read_photo
 from rimline.polygons import finished
 from rimline.ranking.features import Pool
+from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import predict
 from rimline.ranking.scene import Scene
-from rimline.ranking.selection import best_cover, best_unlike, separate_objects
+from rimline.ranking.selection import best_cover, best_unlike
 
 __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
 
@@ -35,9 +36,14 @@ LEAST_LOG_ODDS = -6.0
 """Nodes that their unary cues make less likely than this are left out of the graph."""
 
 
+def source_size(options: Options) -> int:
+    """The long side past which a photo's pixels are of no use."""
+    return max(options.size, SOURCE_SIZE) if options.cues == "learned" else options.size
+
+
 def load(image: ImageLike, options: Options) -> Photo:
     """Decode an image at the size that the options need."""
-    return read_photo(image, max(options.size, SOURCE_SIZE * (options.cues == "learned")))
+    return read_photo(image, source_size(options))
 
 
 def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
@@ -49,7 +55,7 @@ def graphs_of(photo: Photo, evidence: Evidence, options: Options, model: Model) 
     scene, graphs = Scene.of(evidence.overview, photo.pixels), []
     for scale in evidence.scales:
         seen = Appearance.of(scale.planes, both_ways(scale.tangents))
-        log_odds = seen.log_odds(options.cues, model)
+        log_odds = seen.log_odds(options, model)
         nodes = np.flatnonzero(log_odds.max(axis=0) > LEAST_LOG_ODDS).astype(np.int32)
         graphs.append(
             Graph(
@@ -97,7 +103,7 @@ def select(
     if options.ranking == "learned":
         scores, chances = predict(pool.features(), model, options.cues)
         objects = separate_objects(pool, scores)
-        chosen = best_cover(pool, chances, objects, count)
+        chosen = best_cover(pool, chances, [int(scores.argmax()), *objects], count)
     else:
         scores = np.exp(pool.candidates.measures[:, 0])
         objects = separate_objects(pool, scores)

@@ -9,14 +9,15 @@ import numpy as np
 from rimline.arrays import Array, Floats, Indices
 from rimline.curves import scale_points
 from rimline.evaluation.scores import outlines
-from rimline.evaluation.truth import Truth
+from rimline.evaluation.truth import Truth, TruthError
 from rimline.fitting.likelihoods import KNOTS, Tally
 from rimline.grouping._links import LONGEST_GAP, binary_cues
-from rimline.grouping.cues import Appearance
+from rimline.grouping.cues import Appearance, section
+from rimline.grouping.effort import effort_for
 from rimline.grouping.evidence import Scale, gather
 from rimline.grouping.prior import REACH, Corridor, corridor, fourier_outline
 from rimline.grouping.pyramid import Shape
-from rimline.grouping.runs import effort_for, neighbours
+from rimline.grouping.runs import neighbours
 from rimline.grouping.tangents import both_ways
 from rimline.model import Model
 from rimline.options import Options
@@ -34,19 +35,21 @@ WELL_SEEN_GAP = 6
 def fit_grouping(
     examples: Iterable[tuple[Photo, Truth]], options: Options, model: Model
 ) -> dict[str, Array]:
-    """The model's arrays under `grouping/<cues>/`."""
-    tallies = defaultdict[str, Tally](Tally)
+    """The model's arrays under `section(options)`."""
+    tallies = defaultdict(Tally, binary=Tally(), prior=Tally())
     for photo, truth in examples:
+        if not truth.objects:
+            raise TruthError(f"{truth.source} holds boundaries, not masks; add --detectors")
         for scale in gather(photo, options, model).scales:
             _tally_scale(scale, truth, options, tallies)
     arrays = {
-        f"grouping/{options.cues}/{name}/{part}": table
+        f"{section(options)}/{name}/{part}": table
         for name, tally in tallies.items()
-        for part, table in tally.tables(jointly=options.cues == "learned").items()
+        for part, table in tally.tables(jointly=not options.follows_edges).items()
     }
     # The prior's cues multiply the unary ratio, which already carries the prior odds.
-    arrays[f"grouping/{options.cues}/prior/log_prior_odds"] = np.zeros((), np.float32)
-    binary = f"grouping/{options.cues}/binary"
+    arrays[f"{section(options)}/prior/log_prior_odds"] = np.zeros((), np.float32)
+    binary = f"{section(options)}/binary"
     exponent = _proximity_exponent(arrays[f"{binary}/on"][0], effort_for(options).longest_gap)
     arrays[f"{binary}/proximity_exponent"] = np.array(exponent, np.float32)
     _extend_power_law(arrays[f"{binary}/log_ratios"][0], exponent)
@@ -106,7 +109,7 @@ def _tally_scale(scale: Scale, truth: Truth, options: Options, tallies: dict[str
         coarse = 2 * np.floor(ring / 2) + 1
         near = corridor(ends, fourier_outline(coarse, options.coefficients), 4 * REACH)
         tallies["prior"].add(near.cues, np.isin(near.nodes, on.nodes))
-    if options.cues != "learned":  # Boundary energy does not tell the figure's side.
-        on_any = np.repeat(on_any[::2] | on_any[1::2], 2)
-    for name, cues in seen.cues(options.cues).items():
-        tallies[name].add(cues, on_any)
+    # Boundary energy alone does not tell on which side the figure lies.
+    either_way = np.repeat(on_any[::2] | on_any[1::2], 2)
+    for name, cues in seen.cues(options).items():
+        tallies[name].add(cues, either_way if name == "unary" else on_any)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rimline.arrays import Array
 from rimline.contour import Contour
+from rimline.errors import RimlineError
 from rimline.evaluation.scores import score_contour
 from rimline.evaluation.truth import Truth
 from rimline.fitting.perceptron import Lesson, train
@@ -17,14 +18,22 @@ from rimline.ranking.features import Pool
 
 
 def fit_ranking(
-    examples: Iterable[tuple[Photo, Truth]], options: Options, model: Model
+    examples: Iterable[tuple[Photo, Truth]],
+    options: Options,
+    model: Model,
+    scales: int | None = None,
 ) -> dict[str, Array]:
-    """The model's arrays under `ranking/<cues>/`. The priors are chosen by `options.ranking`."""
+    """The model's arrays under `ranking/<cues>/`, from the first few `scales` or from all.
+
+    Past the first scale the candidates depend on the priors, which `model`'s ranking chooses.
+    """
     taught = [
         lesson
         for photo, truth in examples
-        for lesson in lessons(prepare(photo, options, model), truth, options, model)
+        for lesson in lessons(prepare(photo, options, model)[:scales], truth, options, model)
     ]
+    if not taught:
+        raise RimlineError("no contour was found in any image, so there is nothing to rank")
     return {f"ranking/{options.cues}/{k}": layer for k, layer in enumerate(train(taught))}
 
 
@@ -33,7 +42,8 @@ def lessons(graphs: list[Graph], truth: Truth, options: Options, model: Model) -
     priors: list[Contour] = []
     for graph in graphs:
         runs = [group(graph, prior, options, model) for prior in (None, *priors)]
-        priors = select(graph, runs, options, model)
+        if graph is not graphs[-1]:
+            priors = select(graph, runs, options, model)
         pool = Pool(graph, Candidates.pooled(runs))
         if len(pool.candidates):
             curves = pool.curves_in(truth.height, truth.width).each()

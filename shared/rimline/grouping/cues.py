@@ -10,15 +10,16 @@ from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
 from rimline.grouping import _cues, _links
 from rimline.grouping.evidence import TONE
 from rimline.model import Model
-from rimline.options import Cues
+from rimline.options import Options
 
 SIDE_OFFSET = 1.5
 """How far to each side of a tangent its inside and outside are read, in pixels."""
 ON_FRAME = 0.05
 INDIFFERENT = -1.5
 SURE = -0.5
-INSIDE = 4
 BOLDNESS = 20
+CONTRAST, INSIDE = 2, 3
+"""Rows of the salient cues."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,20 @@ class Likelihoods:
     log_prior_odds: float
 
     @classmethod
-    def named(cls, model: Model, cues: Cues, name: str) -> Self:
-        """`name` is `unary`, `plain`, `binary` or `prior`."""
-        stem = f"grouping/{cues}/{name}"
+    def named(cls, model: Model, options: Options, name: str) -> Self:
+        """`name` is `unary`, `salient`, `plain`, `binary` or `prior`."""
+        stem = f"{section(options)}/{name}"
         return cls(model[f"{stem}/log_ratios"], float(model[f"{stem}/log_prior_odds"]))
 
     def log_odds(self, cues: Floats) -> Floats:
         """log(L · P) for cues of shape (k, ...)."""
         rows = np.ascontiguousarray(cues).reshape(len(cues), -1)
         return _cues.look_up(self.log_ratios, rows, self.log_prior_odds).reshape(cues.shape[1:])
+
+
+def section(options: Options) -> str:
+    """Where a model keeps the tables. Each kind of tangent has its own statistics."""
+    return f"{'grouping' if options.follows_edges else 'grouping/ridges'}/{options.cues}"
 
 
 def log_posterior(log_odds: Array) -> Floats:
@@ -83,35 +89,34 @@ class Appearance(NamedTuple):
         inside, outside = self.inside[TONE], self.outside[TONE]
         return np.column_stack([(inside + outside) / 2, inside - outside])
 
-    def cues(self, kind: Cues) -> dict[str, Floats]:
-        """The cues (k, n) for each of the model's unary tables."""
-        if kind != "learned":
+    def cues(self, options: Options) -> dict[str, Floats]:
+        """The cues (k, n) of each unary table. `unary` is the paper's: boundary energy alone."""
+        if options.follows_edges:
             return {"unary": self.on[OUTLINE][None]}
         salient = _salient_cues(self.on[OUTLINE], self.on[BOUNDARY], *self._figure)
-        return {"unary": salient, "plain": np.stack([np.sqrt(self.energy), salient[2]])}
+        energy = np.maximum(self.on[OUTLINE], self.on[BOUNDARY])
+        return {"salient": salient, "plain": np.stack([np.sqrt(energy), salient[CONTRAST]])}
 
-    @property
-    def energy(self) -> Floats:
-        return np.maximum(self.on[OUTLINE], self.on[BOUNDARY])
+    def log_odds(self, options: Options, model: Model) -> Floats:
+        """log(L · P) of each node under each reading of the maps: (readings, n).
 
-    def log_odds(self, kind: Cues, model: Model) -> Floats:
-        """log(L · P) of each node (readings, n). Only the network's maps have several readings.
-
-        The first takes the maps as they are. Searched alone, it yields small variations on one
-        contour. The second looks for parts and neighbours: it follows any boundary, and is
-        indifferent to the outline that the first is sure of. The third looks for wholes, by
-        taking the figure map as too timid.
+        The paper has one reading. Searched alone, one yields mostly small variations on the
+        same contour, so two more look for other contours.
         """
-        cues, unary = self.cues(kind), Likelihoods.named(model, kind, "unary")
-        first = unary.log_odds(cues["unary"])
-        if kind != "learned":
-            return first[None]
-        plain = Likelihoods.named(model, kind, "plain").log_odds(cues["plain"])
-        plain += INSIDE * np.minimum(cues["unary"][3] - 0.7, 0)
+        cues = self.cues(options)
+        tables = {name: Likelihoods.named(model, options, name) for name in cues}
+        odds = {name: table.log_odds(cues[name]) for name, table in tables.items()}
+        if options.follows_edges:
+            return odds["unary"][None]
+        # Parts and neighbours: follow any boundary that has figure inside it, and be
+        # indifferent to the outline that the first reading is sure of.
+        parts = odds["plain"] + 4 * np.minimum(cues["salient"][INSIDE] - 0.7, 0)
+        parts[odds["salient"] > SURE] = INDIFFERENT
+        # Wholes: take the figure map as too timid, and its outline as misplaced.
         bolder = (f * BOLDNESS / (f * (BOLDNESS - 1) + 1) for f in self._figure)
         outline = np.maximum(0.3 * self.on[OUTLINE], 0.7 * self.on[BOUNDARY])
-        wholes = unary.log_odds(_salient_cues(outline, self.on[BOUNDARY], *bolder))
-        return np.stack([first, np.where(first > SURE, INDIFFERENT, plain), wholes])
+        wholes = tables["salient"].log_odds(_salient_cues(outline, self.on[BOUNDARY], *bolder))
+        return np.stack([odds["salient"], parts, wholes])
 
     @property
     def _figure(self) -> tuple[Floats, Floats]:

@@ -1,20 +1,19 @@
 """What each kind of cue sees in a photo: four maps and the tangents, at every scale."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from rimline.arrays import Array, Bytes, Floats
-from rimline.curves import Curves
 from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
 from rimline.detectors.object_maps import object_maps
 from rimline.detectors.oriented import bounded, resized
-from rimline.detectors.ridges import find_ridges
+from rimline.detectors.sharpening import sharpened
 from rimline.grouping.edges import find_edges
+from rimline.grouping.effort import effort_for
 from rimline.grouping.pyramid import Shape, gaussian_pyramid, scale_shapes
-from rimline.grouping.tangents import fit_tangents, frame_sides, level_lines, linked
+from rimline.grouping.tangents import fit_tangents, frame_sides, level_lines, linked, ridge_chains
 from rimline.model import Model
 from rimline.options import Cues, Options
 from rimline.photos import Photo
@@ -22,14 +21,12 @@ from rimline.photos import Photo
 TONE = 3
 """The plane after the network's three: the one whose brightness and contrast link tangents."""
 
-COARSEST = {"learned": 90, "pb": 30, "completion": 30}
-LONGEST_TANGENT = 16
 FIGURE_LEVELS = (0.5, 0.1)
-RIDGE_FLOOR = 0.15
 ENERGY_BLUR = 1.0
-LARGEST_ENERGY_MAP = 512
-LARGEST_NETWORK_MAP = 512
-OVERVIEW_SIZE = 160
+LARGEST_MAP = 512
+NETWORK_DETAIL = 256
+"""Larger scales hold more detail than the network gives, and take it from the photo."""
+OVERVIEW_SIZE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,79 +45,67 @@ class Evidence:
 
 
 def gather(photo: Photo, options: Options, model: Model) -> Evidence:
-    shapes = scale_shapes(photo.width, photo.height, options.size, COARSEST[options.cues])
+    shapes = scale_shapes(photo.width, photo.height, options.size, effort_for(options).coarsest)
     if options.method != "ms":
         shapes = shapes[-1:]
     if _is_blank(photo.pixels):
         nothing = np.zeros((*shapes[0], 4), np.float32)
         return Evidence([Scale(nothing, np.empty((0, 4), np.float32))], nothing[:1, :1])
     if options.cues == "learned":
-        overview, levels = _learned(photo.pixels, shapes)
+        overview, levels = _network_planes(photo.pixels, shapes)
     else:
-        overview, levels = _classical(photo.pixels, shapes, _energy_detector(options.cues), model)
-    scales = []
-    for shape, (planes, chains) in zip(shapes, levels, strict=True):
-        sides = [frame_sides(shape)] if options.frame else []
-        scales.append(Scale(planes, fit_tangents(sides + chains, shape, LONGEST_TANGENT)))
-    return Evidence(scales, overview)
+        overview, levels = _energy_planes(photo.pixels, shapes, options.cues, model)
+    return Evidence([Scale(planes, _tangents(planes, options)) for planes in levels], overview)
 
 
 def _is_blank(pixels: Bytes) -> bool:
-    return max(cv2.meanStdDev(pixels)[1].ravel()) == 0
+    return bool((pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all())
 
 
-Levels = list[tuple[Floats, list[Curves]]]
+def _tangents(planes: Floats, options: Options) -> Floats:
+    shape = (planes.shape[0], planes.shape[1])
+    chains = [frame_sides(shape)] if options.frame else []
+    if options.follows_edges:
+        chains.append(linked(*find_edges(planes[..., TONE].copy()), shape))
+    elif options.cues == "learned":
+        middle, faint = level_lines(planes[..., FIGURE], FIGURE_LEVELS)
+        chains += [middle, ridge_chains(planes[..., OUTLINE] + planes[..., BOUNDARY]), faint]
+    else:
+        chains.append(ridge_chains(2 * planes[..., OUTLINE]))
+    return fit_tangents(chains, shape)
 
 
-def _learned(pixels: Bytes, shapes: list[Shape]) -> tuple[Floats, Levels]:
-    """Tangents follow level lines of the figure map, and ridges of the other two maps."""
-    maps = object_maps(pixels, bounded(shapes[-1], LARGEST_NETWORK_MAP))
+def _network_planes(pixels: Bytes, shapes: list[Shape]) -> tuple[Floats, list[Floats]]:
+    """The overview and each scale's planes. The figure map serves as the tone too."""
+    maps = object_maps(pixels, bounded(shapes[-1], LARGEST_MAP))
     merged = np.asarray(cv2.merge([*maps, maps[FIGURE]]))
-    levels = []
-    for shape in shapes:
-        planes = resized(merged, shape)
-        middle, *others = level_lines(planes[..., FIGURE], FIGURE_LEVELS) or [Curves.of([])]
-        levels.append((planes, [middle, _ridge_chains(planes), *others]))
-    return resized(merged, bounded(merged.shape, OVERVIEW_SIZE)), levels
+    overview = resized(merged, bounded(merged.shape, OVERVIEW_SIZE))
+    levels = [resized(merged, shape) for shape in shapes]
+    for planes in levels:
+        if max(planes.shape) > NETWORK_DETAIL:
+            small = resized(maps[FIGURE], bounded(planes.shape, NETWORK_DETAIL))
+            figure = sharpened(small, resized(pixels, planes.shape))
+            planes[..., FIGURE] = planes[..., TONE] = figure
+    return overview, levels
 
 
-def _ridge_chains(planes: Floats) -> Curves:
-    strength = planes[..., OUTLINE] + planes[..., BOUNDARY]
-    ridges = find_ridges(strength, RIDGE_FLOOR)
-    order = np.argsort(-ridges.strength, kind="stable")
-    points, normals = (rows.take(order, axis=0) for rows in (ridges.points, ridges.normals))
-    return linked(points, normals, strength.shape)
-
-
-def _energy_detector(cues: Cues) -> Callable[[Bytes, Model], Floats]:
-    if cues == "completion":
-        from rimline.detectors.completion import completion_energy
-
-        return completion_energy
-    from rimline.detectors.pb import pb_energy
-
-    return pb_energy
-
-
-def _classical(
-    pixels: Bytes, shapes: list[Shape], detector: Callable[[Bytes, Model], Floats], model: Model
-) -> tuple[Floats, Levels]:
-    """Section 4: Elder–Zucker edges, with a boundary energy smoothed and normalized to [0, 1]."""
+def _energy_planes(
+    pixels: Bytes, shapes: list[Shape], cues: Cues, model: Model
+) -> tuple[Floats, list[Floats]]:
+    """Section 4's boundary energy, smoothed and normalized to [0, 1], stands in as the outline."""
+    from rimline.boundary_maps import boundary_energy
     from rimline.detectors.barrier import enclosure
 
     pixels = resized(pixels, shapes[-1])
-    energy = detector(resized(pixels, bounded(shapes[-1], LARGEST_ENERGY_MAP)), model)
+    energy = boundary_energy(resized(pixels, bounded(shapes[-1], LARGEST_MAP)), cues, model)
     figure = enclosure(pixels)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) / np.float32(255)
 
-    def planes_of(level: Array) -> Floats:
-        sharp = resized(energy, level.shape)
+    def planes_of(tone: Array) -> Floats:
+        sharp = resized(energy, tone.shape)
         smooth = cv2.GaussianBlur(sharp, (0, 0), ENERGY_BLUR)
         smooth /= max(smooth.max(), 1e-6)
-        return np.stack([resized(figure, level.shape), smooth, sharp, level], axis=2)
+        return np.stack([resized(figure, tone.shape), smooth, sharp, tone], axis=2)
 
-    levels = [
-        (planes_of(level), [linked(*find_edges(level), level.shape)])
-        for level in gaussian_pyramid(grey, shapes)
-    ]
+    levels = [planes_of(level) for level in gaussian_pyramid(grey, shapes)]
     return planes_of(resized(grey, bounded(shapes[-1], OVERVIEW_SIZE))), levels

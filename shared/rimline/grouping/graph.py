@@ -51,14 +51,15 @@ class Graph:
     def to_bytes(self) -> bytes:
         header = np.array([*self.shape, *self.size, self.coarsest, self.final])
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        return pack({"header": header, "maps": self.scene.maps, "lab": self.scene.lab, **arrays})
+        scene = {"maps": self.scene.maps, "colours": self.scene.colours}
+        return pack({"header": header, **scene, **arrays})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack(data)
         rows, columns, width, height, *place = arrays["header"].tolist()
         fields = {name: arrays[name] for name in _ARRAYS}
-        scene = Scene(arrays["maps"], arrays["lab"])
+        scene = Scene(arrays["maps"], arrays["colours"])
         coarsest, final = map(bool, place)
         return cls((rows, columns), (width, height), coarsest, final, scene=scene, **fields)
 

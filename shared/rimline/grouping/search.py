@@ -29,14 +29,14 @@ class Limits(NamedTuple):
     """K."""
     continuations: int
     """M."""
-    crowd: int
-    """Paths of one length that may end on one node. More would be near-duplicates."""
     least_area: float
     longest: float
     """Of a path, in pixels."""
     contours: int
     tolerance: float
     """Contours whose areas and centres differ by less than this share count as one."""
+    crowd: int = 1
+    """Paths of one length that may end on one node. More would be near-duplicates."""
 
 
 @dataclass(frozen=True, eq=False)

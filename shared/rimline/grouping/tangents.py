@@ -1,38 +1,51 @@
 """Tangents: the short line segments that contours are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, cast
 
+import contourpy
 import numpy as np
 
 from rimline.arrays import Floats
 from rimline.curves import Curves
+from rimline.detectors.ridges import find_ridges
 from rimline.grouping import _chains, _tangents
 from rimline.grouping.pyramid import Shape
 
+if TYPE_CHECKING:
+    from contourpy._contourpy import LineReturn_ChunkCombinedOffset
+
 TOLERANCE = 0.45
 """Pixels between a tangent and its edge points. Other lengths here are pixels of the scale too."""
-SHORTEST = 0.7
+SHORTEST, LONGEST = 0.7, 16
+RIDGE_FLOOR = 0.15
+FEWEST_POINTS = 3
 CLEARANCE = 1.2
 """A chain is dropped where it runs this close to an earlier one."""
 
 
-def linked(points: Floats, normals: Floats, shape: Shape, fewest: int = 3) -> Curves:
+def linked(points: Floats, normals: Floats, shape: Shape) -> Curves:
     """Chains of neighbouring edge points with similar orientations."""
-    order, offsets = _chains.link(points, normals, *shape, fewest)
+    order, offsets = _chains.link(points, normals, *shape, FEWEST_POINTS)
     return Curves(points.take(order, axis=0), offsets)
 
 
-def level_lines(plane: Floats, levels: Sequence[float]) -> list[Curves]:
-    """The lines along which a map crosses each level."""
-    import contourpy
+def ridge_chains(strength: Floats) -> Curves:
+    ridges = find_ridges(strength, RIDGE_FLOOR)
+    order = np.argsort(-ridges.strength, kind="stable")
+    points, normals = (rows.take(order, axis=0) for rows in (ridges.points, ridges.normals))
+    return linked(points, normals, (strength.shape[0], strength.shape[1]))
 
+
+def level_lines(plane: Floats, levels: Sequence[float]) -> Iterator[Curves]:
+    """The lines along which a map crosses each level."""
     tracer = contourpy.contour_generator(z=plane, line_type="ChunkCombinedOffset")
-    traced = [tracer.lines(level) for level in levels]
-    return [
-        Curves((points + 0.5).astype(np.float32), offsets.astype(np.int32))
-        for (points,), (offsets,) in traced  # type: ignore[misc]
-        if points is not None
-    ]
+    for level in levels:
+        (points,), (offsets,) = cast("LineReturn_ChunkCombinedOffset", tracer.lines(level))
+        if points is None or offsets is None:
+            yield Curves.of([])
+        else:
+            yield Curves((points + 0.5).astype(np.float32), offsets.astype(np.int32))
 
 
 def frame_sides(shape: Shape) -> Curves:
@@ -43,11 +56,11 @@ def frame_sides(shape: Shape) -> Curves:
     return Curves.of(sides + [np.column_stack([np.full(height, x), ys]) for x in (0, width)])
 
 
-def fit_tangents(chains: Sequence[Curves], shape: Shape, longest: float) -> Floats:
+def fit_tangents(chains: Sequence[Curves], shape: Shape) -> Floats:
     """Segments x0 y0 x1 y1 along the chains. Where two chains coincide, the earlier one is used."""
     points, offsets = Curves.join(chains)
     pieces = _chains.thin_out(points, offsets, *shape, CLEARANCE)
-    return _tangents.fit(points, pieces, TOLERANCE, SHORTEST, longest)
+    return _tangents.fit(points, pieces, TOLERANCE, SHORTEST, LONGEST)
 
 
 def both_ways(tangents: Floats) -> Floats:

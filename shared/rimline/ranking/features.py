@@ -76,11 +76,6 @@ class Pool:
 
     def _boundary(self) -> list[Array]:
         (on, inside, outside), framed = self.support
-        height, width = self.graph.scene.maps.shape[:2]
-        ends = self._steps.reshape(-1, 4).view(np.complex64)
-        cells = ends.real * np.float32(GRID / width) + 1j * ends.imag * np.float32(GRID / height)
-        (_, near, far), _ = profiles(self.graph.scene.colours, cells.view(np.float32)[::2].copy(), 2, 1)
-        colour_step = np.sqrt(abs(near[:3] - far[:3]).sum(axis=0)).reshape(-1, SAMPLES // 2)
         along = np.stack(
             [
                 on[OUTLINE],
@@ -99,10 +94,9 @@ class Pool:
                 inside[BOUNDARY] + outside[BOUNDARY],
                 framed,
             ]
-        ).mean(axis=2)
-        beside = [row.reshape(-1, SAMPLES // 2).mean(axis=1) for row in (near[3], far[3])]
-        gaps = self.candidates.measures[:, 1]
-        return [*along, colour_step.mean(axis=1), colour_step.std(axis=1), *beside, gaps]
+        )
+        along = np.einsum("fns->fn", along) / SAMPLES
+        return [*along, self.candidates.measures[:, 1]]
 
     def _region(self) -> list[Array]:
         sums, totals = self._scanned[1].T, self.graph.scene.running_sums[:, -1].sum(axis=0)[:, None]

@@ -23,25 +23,20 @@ PARTS = 4
 class Scene:
     maps: Bytes
     """(h, w, 4): the evidence's overview, times 255."""
-    lab: Bytes
-    """(GRID, GRID, 3): the photo's colours."""
+    colours: Bytes
+    """(GRID, GRID, 3): the photo in YCrCb."""
 
     @classmethod
     def of(cls, overview: Floats, pixels: Bytes) -> Self:
         # Two steps, because averaging by a whole factor is far faster than by any other.
         small = cv2.resize(pixels, (2 * GRID, 2 * GRID), interpolation=cv2.INTER_LINEAR)
         small = cv2.resize(small, (GRID, GRID), interpolation=cv2.INTER_AREA)
-        lab = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb), np.uint8)
-        return cls(np.asarray(cv2.convertScaleAbs(overview, alpha=255), np.uint8), lab)
+        colours = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb), np.uint8)
+        return cls(np.asarray(cv2.convertScaleAbs(overview, alpha=255), np.uint8), colours)
 
     @cached_property
     def planes(self) -> Floats:
         return self.maps * np.float32(1 / 255)
-
-    @cached_property
-    def colours(self) -> Floats:
-        """(GRID, GRID, 4): the colours from 0 to 1, and the figure map."""
-        return np.dstack([self.lab * np.float32(1 / 255), self._cells[..., FIGURE]])
 
     @cached_property
     def running_sums(self) -> Floats:
@@ -76,7 +71,7 @@ class Scene:
     def _colour_classes(self) -> Array:
         """Each channel is low, usual or high for this photo."""
         classes = np.zeros((GRID, GRID), np.uint8)
-        for channel in cv2.split(self.lab):
+        for channel in cv2.split(self.colours):
             mean, deviation = (value.item() for value in cv2.meanStdDev(channel))
             margin = max(deviation / 2, 2)
             classes = 3 * classes + (channel > int(mean - margin)) + (channel > int(mean + margin))

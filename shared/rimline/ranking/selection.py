@@ -5,11 +5,9 @@ import numpy as np
 from rimline.arrays import Floats
 from rimline.ranking.features import Pool
 
-DUPLICATE = 0.28
-"""Eq. 3 between two contours whose intersection over union is about 0.75."""
+DUPLICATE = 0.35
+"""Eq. 3 between two contours whose intersection over union is about 0.7."""
 COPY = 0.02
-SHARED_AT_MOST = 0.15
-LEAST_OBJECT_SCORE = 0.4
 FARTHEST = 1.0
 
 
@@ -30,7 +28,7 @@ def best_cover(pool: Pool, chances: Floats, chosen: list[int], count: int) -> li
     Candidate j stands in for the unknown object with probability `chances[j]`. A copy of a
     chosen contour gains nothing, so wholes, parts and neighbours come before it.
     """
-    distances, chosen = pool.distances, chosen[:count]
+    distances, chosen = pool.distances, list(dict.fromkeys(chosen))[:count]
     nearest = np.minimum(distances[chosen].min(axis=0), FARTHEST)
     while len(chosen) < count:
         gains = np.einsum("ij,j->i", np.maximum(nearest - distances, 0), chances)
@@ -40,16 +38,3 @@ def best_cover(pool: Pool, chances: Floats, chosen: list[int], count: int) -> li
         chosen.append(index)
         nearest = np.minimum(nearest, distances[index])
     return chosen
-
-
-def separate_objects(pool: Pool, scores: Floats) -> list[int]:
-    """The best contour, and each further good one that lies outside those before it."""
-    objects: list[int] = []
-    free = np.ones(len(scores), bool)
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if objects and scores[index] < LEAST_OBJECT_SCORE:
-            break
-        if free[index]:
-            objects.append(index)
-            free &= np.maximum(pool.covered[index], pool.covered[:, index]) <= SHARED_AT_MOST
-    return objects

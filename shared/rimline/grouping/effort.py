@@ -1,0 +1,64 @@
+"""The settings that the paper leaves open, as chosen on the training sets for each kind of cue."""
+
+import math
+from typing import NamedTuple
+
+from rimline.options import Options
+
+
+class Effort(NamedTuple):
+    """Lengths are pixels of the scale at hand."""
+
+    coarsest: int
+    """The pyramid ends at the last scale whose long side is at least this."""
+    neighbours: int
+    """Nodes from which each node's M continuations are chosen."""
+    least_area: float
+    """Of a contour, as a share of the picture."""
+    tolerance: float
+    """Within a run, contours whose areas and centres differ by less than this share are one."""
+    free_contours: int
+    guided_contours: int
+    """Contours that a run returns."""
+    finer_share: float
+    guided_share: float
+    """The shares of K kept by a free run past the coarsest scale, and by a guided run."""
+    finer_length: float
+    """The longest path of a free run past the coarsest scale, which seeks only small objects."""
+    corridor: float
+    longest_gap: float = 12
+
+
+EDGES = Effort(
+    coarsest=30,
+    neighbours=18,
+    least_area=0.01,
+    tolerance=0.1,
+    free_contours=80,
+    guided_contours=2,
+    finer_share=0.5,
+    guided_share=0.1,
+    finer_length=math.inf,
+    corridor=7,
+)
+RIDGES = EDGES._replace(
+    coarsest=50, neighbours=12, free_contours=150, finer_share=0.4, guided_share=0.05
+)
+NETWORK = Effort(
+    coarsest=90,
+    neighbours=9,
+    least_area=0.002,
+    tolerance=0.03,
+    free_contours=70,
+    guided_contours=2,
+    finer_share=0.1,
+    guided_share=0.02,
+    finer_length=300,
+    corridor=4,
+)
+
+
+def effort_for(options: Options) -> Effort:
+    if options.cues == "learned":
+        return NETWORK
+    return EDGES if options.follows_edges else RIDGES
