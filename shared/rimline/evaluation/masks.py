@@ -118,10 +118,10 @@ def _are_labels(values: Array) -> bool:
         return False
     if peak <= SMALL_LABELS:
         return True
-    # A soft edge differs from its neighbours. Faint and nearly full plateaus beside one do not.
     flat = (values[:-1, :-1] == values[1:, :-1]) & (values[:-1, :-1] == values[:-1, 1:])
     if flat[between[:-1, :-1]].sum() < FLAT_SHARE * between.sum():
         return False
+    # A very wide blur is flat in places too, but it climbs from the background in many small steps.
     steps = np.abs(np.diff(values.astype(np.float64), axis=1))[
         (values[:, 1:] == 0) | (values[:, :-1] == 0)
     ]

@@ -12,8 +12,9 @@ from rimline.errors import RimlineError
 from rimline.photos.source import Source
 from rimline.photos.sources import count, walk
 from rimline_services.cli.common import matched_truth
-from rimline_services.cli.local.pool import cores, ordered_map
+from rimline_services.cli.local.pool import ordered_map
 from rimline_services.cli.terminal import Progress, Tally, counted
+from rimline_store.cores import usable_cores
 
 if TYPE_CHECKING:
     from rimline.evaluation.truth_files import Loader
@@ -42,7 +43,7 @@ class LocalJob:
             raise RimlineError(f"no images in {', '.join(map(str, paths))}")
         self._sources = chain([first], sources)
         self._total = count(paths)
-        self._jobs = min(jobs or cores(), self._total or 1024)
+        self._jobs = min(jobs or usable_cores(), self._total or 1024)
         names = (source.name for source in walk(paths))
         self._truths = matched_truth(truth, names, self.tally).loaders if truth else {}
         # Like Ctrl-C, so that no half-written output is left behind.

@@ -49,10 +49,6 @@ def ordered_map(
         pool.shutdown(cancel_futures=True)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def _alone(work: Callable[[Item], Value], item: Item) -> Value | RimlineError:
     with _pool(1) as pool:
         future = _submit(pool, work, item)
