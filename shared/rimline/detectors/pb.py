@@ -16,8 +16,11 @@ from rimline.model import Model
 FINE_SIDE, COARSE_SIDE = 481, 241
 # 0.01 of a 3:2 photo's diagonal at the fine size, and 0.02 at the coarse one.
 RADIUS = 5.8
+# A histogram of 64 textons needs more pixels than one of smoothed values.
+TEXTURE_RADIUS = 7.9
+SMOOTHING = 3.5
 BINS = 32
-BRIGHTNESS_SPREAD, COLOUR_SPREAD = 6, 4
+BRIGHTNESS_SPREAD, COLOUR_SPREAD = 6, 3
 CHROMA_RANGE = 64
 
 
@@ -37,16 +40,18 @@ def value_gradient(plane: Floats, radius: float, spread: int) -> Floats:
 
 def brightness_gradient(pixels: Bytes) -> Floats:
     """At the pixels' own size, which is at most `FINE_SIDE`."""
-    radius = RADIUS * max(*pixels.shape[:2], COARSE_SIDE) / FINE_SIDE
+    zoom = max(*pixels.shape[:2], COARSE_SIDE) / FINE_SIDE
     lightness = lab_planes(pixels)[0]
-    return smooth_across(value_gradient(lightness, radius, BRIGHTNESS_SPREAD), radius)
+    return smooth_across(
+        value_gradient(lightness, zoom * RADIUS, BRIGHTNESS_SPREAD), zoom * SMOOTHING
+    )
 
 
 def wide_gradients(pixels: Bytes, textons: Floats) -> list[Floats]:
     """The gradients of a, b and texture at the coarse size, not yet smoothed."""
     lightness, *chroma = lab_planes(resized(pixels, bounded(pixels.shape, COARSE_SIDE)))
     colour = [value_gradient(plane, RADIUS, COLOUR_SPREAD) for plane in chroma]
-    return [*colour, histogram_gradient(texton_map(lightness, textons), TEXTONS, RADIUS)]
+    return [*colour, histogram_gradient(texton_map(lightness, textons), TEXTONS, TEXTURE_RADIUS)]
 
 
 def oriented_pb(pixels: Bytes, model: Model) -> Floats:
@@ -55,7 +60,7 @@ def oriented_pb(pixels: Bytes, model: Model) -> Floats:
     bias, brightness, *weights = model["pb/weights"]
     gradients = wide_gradients(pixels, model["pb/textons"])
     # Smoothing is linear, so it is done once, on the weighted sum.
-    wide = smooth_across(sum(w * g for w, g in zip(weights, gradients, strict=True)), RADIUS)
+    wide = smooth_across(sum(w * g for w, g in zip(weights, gradients, strict=True)), SMOOTHING)
     return bias + brightness * brightness_gradient(pixels) + resized_stack(wide, pixels.shape)
 
 

@@ -10,11 +10,11 @@ from rimline.detectors.oriented import axes, correlate
 
 TEXTONS = 64
 BANK_ANGLES = np.arange(6) * np.pi / 6
-BANK_SIGMA = 0.8
+BANK_SIGMA = 0.6
 BANK_ELONGATION = 2.0
-BANK_REACH = 4
+BANK_REACH = 3
 # Responses grow as their logarithm beyond this, so that strong edges do not take every texton.
-CONTRAST_KNEE = 0.01
+CONTRAST_KNEE = 0.04
 
 
 def balanced(kernel: Doubles) -> Floats:

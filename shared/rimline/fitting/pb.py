@@ -45,7 +45,7 @@ def _fit_textons(examples: Sequence[Example]) -> Floats:
 def _on_crests(example: Example, textons: Floats) -> tuple[Floats, Floats]:
     """The four gradients (4, n) and the votes, where a thin map could place a boundary."""
     shape = example.pixels.shape
-    wide = (smooth_across(g, pb.RADIUS) for g in pb.wide_gradients(example.pixels, textons))
+    wide = (smooth_across(g, pb.SMOOTHING) for g in pb.wide_gradients(example.pixels, textons))
     gradients = np.stack(
         [pb.brightness_gradient(example.pixels), *(resized_stack(g, shape) for g in wide)]
     )
