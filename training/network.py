@@ -113,7 +113,12 @@ class CueNetwork(nn.Module):
         self.deviation = nn.Buffer(torch.tensor(DEVIATION).view(3, 1, 1))
         self.context = nn.Sequential(unit(160, 128, 1), Attention(128), Attention(128))
         self.merges = nn.ModuleList(
-            [Merge(128, 112, 64, 2), Merge(64, 40, 48, 2), Merge(48, 24, 32, 1), Merge(32, 16, 16, 1)]
+            [
+                Merge(128, 112, 64, 2),
+                Merge(64, 40, 48, 2),
+                Merge(48, 24, 32, 1),
+                Merge(32, 16, 16, 1),
+            ]
         )
         self.head = nn.Conv2d(16, 3, 1)
         self.coarse_head = nn.Conv2d(64, 1, 1)

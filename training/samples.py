@@ -93,7 +93,9 @@ class Batches:
 
         self.seed = seed
         self.objects = [object_sample(f) for f in files("objects/duts-train")]
-        self.objects += BERKELEY_REPEATS * [object_sample(f) for f in files("objects/berkeley-train")]
+        self.objects += BERKELEY_REPEATS * [
+            object_sample(f) for f in files("objects/berkeley-train")
+        ]
         self.boundaries = [boundary_sample(f) for f in files("bsds/train")]
 
     def draw(self, step: int, count: int, size: int) -> tuple[Array, Array]:
@@ -129,7 +131,9 @@ class Batches:
         left = int(rng.integers(size - side + 1))
         top = size - side if view.label[-1].any() else int(rng.integers(size - side + 1))
         border = (top, size - side - top, left, size - side - left, cv2.BORDER_CONSTANT)
-        return Sample(cv2.copyMakeBorder(view.image, *border), cv2.copyMakeBorder(view.label, *border))
+        return Sample(
+            cv2.copyMakeBorder(view.image, *border), cv2.copyMakeBorder(view.label, *border)
+        )
 
     def _boundary(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
         span = size * rng.uniform(0.8, 1.6) * rng.uniform(0.85, 1.15, 2)

@@ -34,7 +34,9 @@ def overlap_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 def line_loss(logits: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy that favours the few pixels on a line, plus a Dice term that keeps it thin."""
-    entropy = functional.binary_cross_entropy_with_logits(logits, target, pos_weight=torch.tensor(2))
+    entropy = functional.binary_cross_entropy_with_logits(
+        logits, target, pos_weight=torch.tensor(2)
+    )
     found = logits.sigmoid()
     dice = (2 * (found * target).sum() + 1) / (found.square().sum() + target.square().sum() + 1)
     return 2 * entropy + 0.5 * (1 - dice)
@@ -73,7 +75,7 @@ def train(data: Path, checkpoint: Path) -> None:
     cv2.setNumThreads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(SEED)
-    network = CueNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = CueNetwork().to(memory_format=torch.channels_last)
     optimizer, first = make_optimizer(network), 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
@@ -91,7 +93,7 @@ def train(data: Path, checkpoint: Path) -> None:
         with torch.autocast("cpu", torch.bfloat16):
             maps, coarse = network(images)
         terms = losses(maps.float().contiguous(), coarse.float(), targets.contiguous() / 255)
-        terms.sum().backward()  # type: ignore[no-untyped-call]
+        terms.sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0)
         optimizer.step()
         optimizer.zero_grad()

@@ -56,7 +56,13 @@ def _fade(window: slice, side: int) -> Array:
 
 
 def _look(
-    pixels: Bytes, shape: tuple[int, int], rows: slice, columns: slice, cells: int, *, mirrored: bool
+    pixels: Bytes,
+    shape: tuple[int, int],
+    rows: slice,
+    columns: slice,
+    cells: int,
+    *,
+    mirrored: bool,
 ) -> Floats:
     """Logits over a window of the photo, where the window counts pixels of `shape`."""
     down, across = pixels.shape[0] / shape[0], pixels.shape[1] / shape[1]

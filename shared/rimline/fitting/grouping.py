@@ -58,7 +58,7 @@ def fit_grouping(
 
 def _proximity_exponent(on: Array, longest: float) -> float:
     """The b in p(gap | successive) ∝ gap⁻ᵇ, by a line through the log-log histogram."""
-    used = (GAPS >= POWER_LAW_FROM) & (GAPS <= longest)
+    used = (GAPS >= POWER_LAW_FROM) & (longest >= GAPS)
     # The knots are even in the gap's square root, so their bins widen as that root.
     return -float(np.polyfit(np.log(GAPS[used]), np.log(on[used] / np.sqrt(GAPS[used])), 1)[0])
 
@@ -82,7 +82,9 @@ def true_rings(truth: Truth, shape: Shape) -> list[Floats]:
 def on_ring(ends: Floats, ring: Floats) -> Corridor:
     near = corridor(ends, ring, ON_DISTANCE)
     on = near.cues[1] < ON_ANGLE
-    return Corridor(near.nodes[on], near.cues[:, on], near.tails[on], near.heads[on], near.perimeter)
+    return Corridor(
+        near.nodes[on], near.cues[:, on], near.tails[on], near.heads[on], near.perimeter
+    )
 
 
 def successors(on: Corridor, links: Indices) -> Array:

@@ -28,7 +28,9 @@ def _kernels(sigma: float) -> tuple[Floats, ...]:
     bell = np.exp(-0.5 * (x / sigma) ** 2)
     bell /= bell.sum()
     slope, bend = x * bell, (x**2 - x**2 @ bell) * bell
-    return tuple(k.astype(np.float32) for k in (bell, slope / (slope @ x), 2 * bend / (bend @ x**2)))
+    return tuple(
+        k.astype(np.float32) for k in (bell, slope / (slope @ x), 2 * bend / (bend @ x**2))
+    )
 
 
 def _derivative(image: Floats, sigma: float, dx: int, dy: int) -> Array:

@@ -1,0 +1,1 @@
+"""Measurements for the docs. Each module runs with `python -m`."""

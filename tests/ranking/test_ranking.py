@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rimline._curves import GRID, intersections, resample, scan
+from rimline.curves import Curves
+from rimline.detectors.barrier import enclosure
+from rimline.fitting.perceptron import Lesson, train
+from rimline.grouping.graph import Graph
+from rimline.grouping.search import Candidates
+from rimline.ranking.features import Pool
+from rimline.ranking.objects import separate_objects
+from rimline.ranking.ranker import predict
+from rimline.ranking.scene import Scene
+from rimline.ranking.selection import best_cover, best_unlike
+
+
+def box(left, top, right, bottom):
+    return np.float32([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+def pool_of(polygons, maps=None):
+    maps = np.zeros((GRID, GRID, 4), np.uint8) if maps is None else maps
+    scene, nothing = Scene(maps, maps[..., :3].copy()), np.empty(0)
+    graph = Graph((GRID, GRID), (GRID, GRID), True, True, *[nothing] * 5, scene)
+    return Pool(graph, Candidates(Curves.of(polygons), np.zeros((len(polygons), 2), np.float32)))
+
+
+@settings(max_examples=30)
+@given(seed=st.integers(0, 999))
+def test_rasters_and_sums_agree_with_shapely(seed):
+    rng = np.random.default_rng(seed)
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    unit = np.column_stack([np.cos(angles), np.sin(angles)])
+    curves = Curves.of([rng.uniform(15, 50, 2) + rng.uniform(3, 30, (12, 1)) * unit for _ in "abc"])
+    running = np.tile(np.arange(GRID + 1, dtype=np.float32)[:, None], (GRID, 1, 1))
+    rasters, sums = scan(*curves, running)
+    y, x = np.indices((GRID, GRID)).reshape(2, -1) + 0.5
+    polygons = [shapely.Polygon(points) for points in curves.each()]
+    masks = np.array([shapely.contains_xy(polygon, x, y) for polygon in polygons], int)
+    assert intersections(rasters) == pytest.approx(masks @ masks.T, abs=1)
+    areas = [(polygon & shapely.box(0, 0, GRID, GRID)).area for polygon in polygons]
+    assert sums[:, 0] == pytest.approx(areas, rel=0.03)
+
+
+def test_resampling_walks_a_closed_curve_evenly():
+    samples, lengths = resample(*Curves.of([box(0, 0, 3, 1)]), 4)
+    assert (samples[0].tolist(), lengths[0]) == ([[0, 0], [2, 0], [3, 1], [1, 1]], 8)
+
+
+def test_copies_give_way_to_parts_and_neighbours():
+    pool = pool_of([box(0, 0, 40, 60), box(0, 0, 40, 58), box(0, 0, 40, 30), box(45, 0, 60, 20)])
+    scores = np.float32([0.9, 0.89, 0.5, 0.2])
+    assert best_unlike(pool, scores, 3) == [0, 2, 3]
+    assert best_cover(pool, np.float32([0.45, 0.45, 0.07, 0.03]), [0], 3) == [0, 2, 3]
+
+
+@pytest.mark.parametrize(("outline", "expected"), [(0, [0]), (200, [1, 2])])
+def test_a_whole_is_split_only_along_a_seen_outline(outline, expected):
+    maps = np.zeros((GRID, GRID, 4), np.uint8)
+    maps[10:50, 10:50, 0] = 255
+    maps[10:50, 28:32, 1] = outline
+    pool = pool_of([box(10, 10, 50, 50), box(10, 10, 30, 50), box(30, 10, 50, 50)], maps)
+    assert sorted(separate_objects(pool, np.float32([0.9, 0.5, 0.5]))) == expected
+    assert np.isfinite(pool.features()).all()
+
+
+def test_the_perceptron_predicts_a_calibrated_score():
+    rng = np.random.default_rng(0)
+    features = rng.uniform(0, 100, (200, 20, 3)).astype(np.float32)
+    lessons = [Lesson(rows, rows[:, 1] / 100) for rows in features]
+    model = {f"ranking/pb/{index}": layer for index, layer in enumerate(train(lessons[1:]))}
+    scores, chances = predict(features[0], model, "pb")
+    assert abs(scores - (1 - lessons[0].errors)).mean() < 0.07
+    assert lessons[0].errors[chances.argmax()] < lessons[0].errors.min() + 0.03
+
+
+def test_enclosure_is_high_only_where_colour_walls_a_region_off():
+    pixels = np.full((96, 96, 3), 200, np.uint8)
+    pixels[30:60, 20:40] = pixels[30:60, 70:] = (200, 0, 0)
+    figure = enclosure(pixels)
+    assert (figure[45, 30], figure[45, 80], figure[10, 50]) == (1, 0, 0)
