@@ -1,4 +1,4 @@
-"""Faults to inflict on a rig. None repairs anything: the rig restarts processes, as Compose does."""
+"""Faults to inflict on a rig. None repairs anything: the rig restarts processes, like Compose."""
 
 import random
 import resource

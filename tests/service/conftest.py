@@ -26,7 +26,8 @@ def service(tmp_path_factory):
         storage=None,
         model=None,
     )
-    with Stack(settings, lasting=True) as stack:
+    with Stack(settings, lasting=True) as stack, Client(stack.url, stack.token) as client:
+        until(lambda: sum((now := client.status()).workers.values()) == 2 and now.dispatchers)
         yield stack
 
 

@@ -42,10 +42,3 @@ def assert_as_extracted(result, photo, options=CHEAP):
     for found, wanted in zip(result.contours, expected.contours, strict=True):
         assert (found.score, found.distinct) == (wanted.score, wanted.distinct)
         np.testing.assert_array_equal(found.points, wanted.points)
-
-
-def environment_of(stack, **changes):
-    """The variables by which a command reaches the stack."""
-    child = stack.service("probe", "status", **changes)
-    del stack.children["probe"]
-    return child.details["env"]

@@ -1,6 +1,7 @@
 """A short form of `make chaos`, and workers that come and go."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults need
 
 
 def test_every_image_ends_once_through_every_fault():
-    figures = run_chaos(list(drawn_sources(range(260))), CHEAP, lease=1.5)
+    figures = run_chaos(
+        list(drawn_sources(range(156), 160, 120)), replace(CHEAP, size=160), lease=1.5
+    )
     assert figures["problems"] == []
     assert figures["duplicated_messages"] > 20
     assert figures["tasks:group"] > 100

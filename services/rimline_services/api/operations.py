@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from fastapi import APIRouter, HTTPException, Response
-from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from rimline.errors import RimlineError
 from rimline.photos import MAX_PIXELS
-from rimline_services.api.service import Service, Shared
+from rimline_services.api.service import Service, Shared, binary
 from rimline_services.schemas import MAX_FILES, Health, Limits, Status, Ticket, Token
 from rimline_store import activity
 from rimline_store.tickets import issue_ticket
@@ -87,7 +86,7 @@ class StoreCollector(Collector):
             yield family
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", **binary("text/plain"))
 def get_metrics(service: Shared) -> Response:
     """Prometheus metrics for the whole deployment."""
     return Response(generate_latest(StoreCollector(service)), media_type=CONTENT_TYPE_LATEST)

@@ -39,8 +39,5 @@ def plain_json(content: object) -> Response:
 
 def binary(*media_types: str) -> dict[str, Any]:
     """A route's arguments that describe a response which is a file."""
-    schema = {"schema": {"type": "string", "format": "binary"}}
-    return {
-        "response_class": Response,
-        "responses": {200: {"content": dict.fromkeys(media_types, schema)}},
-    }
+    content: dict[str, Any] = {media_type: {} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}

@@ -25,17 +25,17 @@ class StackError(RimlineError):
 def find_postgres(major: int | None, servers: Path, user: dict[str, int], tell: Tell) -> Path:
     """The folder of `postgres` and `initdb`: of the version that made the data, if there is any."""
     for folder in _installed_postgres():
-        found = _major_version(folder, user)
+        found = major_version(folder, user)
         if found == major if major else found >= OLDEST_POSTGRES:
             return folder
     major = major or DEFAULT_POSTGRES
-    return _install(f"postgresql {major}.*", servers / f"postgresql-{major}", tell) / "bin"
+    return install(f"postgresql {major}.*", servers / f"postgresql-{major}", tell) / "bin"
 
 
 def find_redis(servers: Path, tell: Tell) -> Path:
     if found := shutil.which("redis-server") or shutil.which("valkey-server"):
         return Path(found)
-    return _install("redis-server", servers / "redis", tell) / "bin/redis-server"
+    return install("redis-server", servers / "redis", tell) / "bin/redis-server"
 
 
 def _installed_postgres() -> Iterator[Path]:
@@ -45,7 +45,7 @@ def _installed_postgres() -> Iterator[Path]:
         yield from sorted(Path("/").glob(pattern), reverse=True)
 
 
-def _major_version(folder: Path, user: dict[str, int]) -> int:
+def major_version(folder: Path, user: dict[str, int]) -> int:
     """0 unless the folder holds a whole server that the user who will run it can reach."""
     try:
         answer = subprocess.run(  # type: ignore[call-overload]
@@ -57,7 +57,8 @@ def _major_version(folder: Path, user: dict[str, int]) -> int:
     return int(version[1]) if version and (folder / "postgres").exists() else 0
 
 
-def _install(package: str, prefix: Path, tell: Tell) -> Path:
+def install(package: str, prefix: Path, tell: Tell) -> Path:
+    """Puts a conda-forge package in `prefix`, unless it is there."""
     complete = prefix / ".complete"
     if complete.exists():
         return prefix
@@ -77,7 +78,7 @@ def _install(package: str, prefix: Path, tell: Tell) -> Path:
 def _download(package: str, prefix: Path) -> None:
     import rattler
 
-    async def solve_and_install() -> None:
+    async def solve_and_link() -> None:
         records = await rattler.solve(
             ["conda-forge"],
             [package],
@@ -88,7 +89,7 @@ def _download(package: str, prefix: Path) -> None:
 
     downloads = prefix.parent / "downloads"
     try:
-        asyncio.run(solve_and_install())
+        asyncio.run(solve_and_link())
     except Exception as error:  # Rattler's errors share no base class.
         raise StackError(
             f"could not install {package} from conda-forge ({' '.join(str(error).split())}); "

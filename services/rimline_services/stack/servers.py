@@ -5,7 +5,9 @@ import pwd
 import shutil
 import signal
 import subprocess
-from contextlib import ExitStack, suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,23 @@ from rimline_store.settings import Settings
 
 ROLE = "rimline"
 SPARE_CONNECTIONS = 60
+
+
+@contextmanager
+def socket_folder(home: Home) -> Iterator[Path]:
+    """In /tmp, since a socket's path is limited to about 100 bytes. The home links to it."""
+    link = home.folder / "sockets"
+    with suppress(OSError):  # What a killed stack left.
+        if (old := link.readlink()).name.startswith("rimline-"):
+            shutil.rmtree(old)
+    link.unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory(prefix="rimline-", dir="/tmp") as folder:
+        Path(folder).chmod(0o711)
+        link.symlink_to(folder)
+        try:
+            yield Path(folder)
+        finally:
+            link.unlink()
 
 
 def redis(home: Home, sockets: Path, settings: Settings, tell: Tell) -> tuple[Child, str]:

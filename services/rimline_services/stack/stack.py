@@ -1,17 +1,14 @@
 """Starting the private stack, keeping its processes alive, and stopping them in order."""
 
 import os
-import shutil
 import signal
 import socket
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any, Self
 
 from pydantic import SecretStr
@@ -103,7 +100,8 @@ class Stack:
             threading.Thread(target=self._revive, daemon=True).start()
 
     def _add_servers(self) -> None:
-        home, settings, sockets = self._home, self.settings, self._socket_folder()
+        home, settings = self._home, self.settings
+        sockets = self._cleanup.enter_context(servers.socket_folder(home))
         self.token = settings.token.get_secret_value() if settings.token else home.token()
         secrets = {"token": self.token}
         if settings.database_url is None:
@@ -115,21 +113,6 @@ class Stack:
         changes: dict[str, Any] = {name: SecretStr(value) for name, value in secrets.items()}
         changes["storage"] = settings.storage or str(home.folder / "images")
         self.settings = settings.model_copy(update=changes)
-
-    def _socket_folder(self) -> Path:
-        """In /tmp, since a socket's path is limited to about 100 bytes."""
-        link = self._home.folder / "sockets"
-        with suppress(OSError):  # What a killed stack left.
-            if (old := link.readlink()).name.startswith("rimline-"):
-                shutil.rmtree(old)
-        link.unlink(missing_ok=True)
-        folder = Path(
-            self._cleanup.enter_context(tempfile.TemporaryDirectory("", "rimline-", "/tmp"))
-        )
-        folder.chmod(0o711)
-        link.symlink_to(folder)
-        self._cleanup.callback(link.unlink)
-        return folder
 
     def _add_services(self, listener: socket.socket) -> None:
         # The API inherits the socket, so requests wait in it while the API starts or restarts.

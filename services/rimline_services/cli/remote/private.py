@@ -99,6 +99,7 @@ def up(
     import webbrowser
 
     from rimline.model import load_model
+    from rimline_services.cli.remote.steps import obstacle
     from rimline_services.stack.home import Home
     from rimline_services.stack.stack import Stack
     from rimline_store.settings import read_settings
@@ -111,6 +112,8 @@ def up(
     _interrupt_on_signals()
     with suppress(KeyboardInterrupt), Stack(settings, lasting=True, tell=say) as stack:
         with connect(stack.url, stack.token) as client:
+            while obstacle(client.status()):
+                time.sleep(0.1)
             say(f"Rimline is up at {stack.url}, with its data and its token in {settings.home}")
             say(f"The gallery (this link signs in once): {client.gallery_link()}")
             if browser and sys.stderr.isatty():

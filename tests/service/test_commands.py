@@ -1,0 +1,132 @@
+"""The commands as a user types them."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from benchmarks.service_rig import until
+from rimline_services.cli import main
+from rimline_services.client import Client, ServiceError
+from rimline_services.stack.home import Home
+from tests.service.helpers import write_photos
+
+CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
+
+
+@pytest.fixture
+def rimline(service, monkeypatch, capsysbinary, tmp_path):
+    """Runs a command that finds the session's stack as it would find `rimline up`."""
+    for name in [name for name in os.environ if name.startswith("RIMLINE_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("RIMLINE_HOME", str(service.settings.home))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        found = main(map(str, arguments))
+        out, err = (text.decode() for text in capsysbinary.readouterr())
+        assert found == status, err
+        return out, err
+
+    return run
+
+
+def test_a_batch_s_life(rimline, tmp_path):
+    photos = write_photos(tmp_path, 3)
+    (photos / "bad\x1b.png").write_bytes(b"broken")
+    out, err = rimline("submit", photos, "--name", "life", "--wait", *CHEAP, status=1)
+    assert (out, err.startswith(r"bad\x1b.png: not an image")) == ("life\n", True)
+    rimline("submit", "--name", "life", "--truth", "masks")
+    out, _ = rimline("status", "life", "--wait")
+    assert re.search(r"finished +4 +0 +3 +1 +0 +life\n.*first 0\.\d+ ± ", out)
+
+    out, _ = rimline("query", "life", "--max-rank", "1", "--sort", "-error", "--limit", "2")
+    worst, second = map(json.loads, out.splitlines())
+    assert (worst["error"] >= second["error"], worst["rank"]) == (True, 1)
+
+    rimline("export", "life", "-o", "stored.csv", status=1)
+    rimline("extract", photos, "--truth", "masks", "-o", "local.csv", *CHEAP, status=1)
+    assert (tmp_path / "stored.csv").read_bytes() == (tmp_path / "local.csv").read_bytes()
+
+    rimline("retry", "life")
+    rimline("cancel", "life")
+    rimline("delete", "life")
+    assert "there is no batch life" in rimline("status", "life", status=2)[1]
+
+
+def test_run_uses_a_stack_that_is_up(rimline, tmp_path):
+    photos = write_photos(tmp_path, 2)
+    rimline("run", photos, "-o", "overlays", "--format", "overlay", "--maps", "maps", *CHEAP)
+    assert sorted(p.name for p in tmp_path.glob("overlays/0*")) == ["000.jpg", "001.jpg"]
+    assert sorted(p.name for p in tmp_path.glob("maps/0*")) == ["000.png", "001.png"]
+
+
+def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
+    batch = client.submit(write_photos(tmp_path, 1), model="a" * 16).batch
+    assert "No worker has model aaaa" in rimline("status", batch.id)[1]
+    client.delete(batch)
+
+
+@pytest.mark.parametrize(
+    ("variables", "command", "advice"),
+    [
+        ({"RIMLINE_HOME": "nowhere"}, "status", "start `rimline up`"),
+        ({"RIMLINE_TOKEN": "w" * 16}, "status", "token"),
+        ({"RIMLINE_TOKEN": "short"}, "serve", "RIMLINE_TOKEN"),
+        ({"RIMLINE_PORT": "0"}, "serve", "set RIMLINE_TOKEN"),
+        ({"RIMLINE_URL": "http://127.0.0.1:1"}, "status", "set RIMLINE_TOKEN"),
+        ({}, "worker", "set RIMLINE_DATABASE_URL"),
+        ({"RIMLINE_DATABASE_URL": "sqlite:///a"}, "migrate", "must be postgresql://"),
+        ({"RIMLINE_LEASE": "soon"}, "dispatcher", "RIMLINE_LEASE"),
+    ],
+)
+def test_bad_settings_get_one_line_of_advice(rimline, monkeypatch, variables, command, advice):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    _, err = rimline(command, status=2)
+    assert (advice in err, err.count("\n")) == (True, 1), err
+
+
+def test_run_survives_ctrl_c_and_sigkill_and_equals_extract(rimline, monkeypatch, tmp_path):
+    photos, home = write_photos(tmp_path, 150), tmp_path / "home"
+    monkeypatch.setenv("RIMLINE_HOME", str(home))
+    command = [sys.executable, "-m", "rimline_services.cli", "run", photos, "-o", "run.jsonl"]
+    command += [*CHEAP, "--jobs", "1"]
+
+    def done():
+        try:
+            with Client(patience=0) as client:
+                return sum(batch.done for batch in client.batches())
+        except ServiceError:
+            return 0
+
+    so_far = 0
+    for how, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as run:
+            so_far = until(lambda least=so_far + 15: (now := done()) > least and now, 120)
+            family = psutil.Process(run.pid).children(recursive=True)
+            run.send_signal(how)
+            assert run.wait(60) == status
+        until(lambda family=family: not any(map(_lives, family)), 20)
+        assert Home(home).running() is None
+        assert not (tmp_path / "run.jsonl").exists()
+
+    subprocess.run(command, check=True, timeout=200)
+    rimline("extract", photos, "-o", "extract.jsonl", *CHEAP)
+    assert (tmp_path / "run.jsonl").read_bytes() == (tmp_path / "extract.jsonl").read_bytes()
+    log = (home / "logs/worker.log").read_text()
+    assert set(re.findall(r"batch=(\d+) image", log)) == {"1"}
+    assert log.count(" done with ") < 150 + so_far - 15  # It resumed, and did not start afresh.
+
+
+def _lives(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
