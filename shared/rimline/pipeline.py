@@ -26,7 +26,7 @@ from rimline.photos import ImageLike, Photo, read_photo
 from rimline.polygons import finished
 from rimline.ranking.features import Pool
 from rimline.ranking.objects import separate_objects
-from rimline.ranking.ranker import predict
+from rimline.ranking.ranker import rank
 from rimline.ranking.scene import Scene
 from rimline.ranking.selection import best_cover, best_unlike
 
@@ -101,7 +101,7 @@ def select(
         return []
     count = options.contours if graph.final else options.priors
     if options.ranking == "learned":
-        scores, chances = predict(pool.features(), model, options.cues)
+        scores, chances = rank(pool, model, options.cues)
         objects = separate_objects(pool, scores)
         chosen = best_cover(pool, chances, [int(scores.argmax()), *objects], count)
     else:

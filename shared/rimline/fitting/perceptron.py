@@ -10,11 +10,11 @@ from rimline.arrays import Array, Floats
 
 HIDDEN = (48, 24)
 POOLS_A_STEP = 8
-EPOCHS = 12
+EPOCHS = 8
 FEWEST_STEPS = 1000
 RATE = 4e-3
 DECAY = 0.1
-NOISE = 0.35
+NOISE = 0.4
 """Added to the standardized features, which keeps the fit smooth on a few hundred images."""
 CLOSEST_WIDTH = 0.02
 """Candidates whose errors differ by less than about this share the title of closest."""

@@ -16,6 +16,7 @@ SIDE_OFFSET = 1.5
 """How far to each side of a tangent its inside and outside are read, in pixels."""
 ON_FRAME = 0.05
 INDIFFERENT = -1.5
+EXCLUDED = -20
 SURE = -0.5
 BOLDNESS = 20
 CONTRAST, INSIDE = 2, 3
@@ -101,14 +102,14 @@ class Appearance(NamedTuple):
         """log(L · P) of each node under each reading of the maps: (readings, n).
 
         The paper has one reading. Searched alone, one yields mostly small variations on the
-        same contour, so two more look for other contours.
+        same contour, so three more look for other contours.
         """
         cues = self.cues(options)
         tables = {name: Likelihoods.named(model, options, name) for name in cues}
         odds = {name: table.log_odds(cues[name]) for name, table in tables.items()}
         if options.follows_edges:
             return odds["unary"][None]
-        # Parts and neighbours: follow any boundary that has figure inside it, and be
+        # Parts: follow any boundary that has figure inside it, and be
         # indifferent to the outline that the first reading is sure of.
         parts = odds["plain"] + 4 * np.minimum(cues["salient"][INSIDE] - 0.7, 0)
         parts[odds["salient"] > SURE] = INDIFFERENT
@@ -116,7 +117,9 @@ class Appearance(NamedTuple):
         bolder = (f * BOLDNESS / (f * (BOLDNESS - 1) + 1) for f in self._figure)
         outline = np.maximum(0.3 * self.on[OUTLINE], 0.7 * self.on[BOUNDARY])
         wholes = tables["salient"].log_odds(_salient_cues(outline, self.on[BOUNDARY], *bolder))
-        return np.stack([odds["salient"], parts, wholes])
+        # Neighbours: the likeliest objects outside the figure.
+        others = np.where(self.inside[FIGURE] > 0.5, EXCLUDED, (odds["plain"] + wholes) / 2)
+        return np.stack([odds["salient"], parts, wholes, others])
 
     @property
     def _figure(self) -> tuple[Floats, Floats]:

@@ -42,16 +42,16 @@ EDGES = Effort(
     corridor=7,
 )
 RIDGES = EDGES._replace(
-    coarsest=50, neighbours=12, free_contours=150, finer_share=0.4, guided_share=0.05
+    coarsest=50, neighbours=12, free_contours=150, finer_share=0.6, guided_share=0.07
 )
 NETWORK = Effort(
     coarsest=90,
     neighbours=9,
     least_area=0.002,
-    tolerance=0.03,
-    free_contours=70,
-    guided_contours=2,
-    finer_share=0.1,
+    tolerance=0.06,
+    free_contours=60,
+    guided_contours=1,
+    finer_share=0.08,
     guided_share=0.02,
     finer_length=300,
     corridor=4,

@@ -17,9 +17,9 @@ from rimline.grouping.search import Candidates, Limits, Nodes, search
 from rimline.model import Model
 from rimline.options import Options
 
-READING_SHARES = (1, 0.5, 0.25)
+READING_SHARES = (1, 0.5, 0.25, 0.25)
 """The share of a free run's paths and contours that each reading of the cues gets."""
-LAPS = 1.3
+LAPS = 2.5
 """A free path may be this many times as long as the frame."""
 GUIDED_LAPS = 3
 GUIDED_NEIGHBOURS = 8

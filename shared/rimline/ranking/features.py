@@ -70,8 +70,8 @@ class Pool:
 
     def features(self) -> Floats:
         """(n, k). The fitted model standardizes them."""
-        columns = [*self._boundary(), *self._region(), *self._blobs(), *self._shape()]
-        columns += self._rivals()
+        blobs = np.sqrt(self._blobs).reshape(-1, len(self.candidates))
+        columns = [*self._boundary(), *self._region(), *blobs, *self._shape(), *self._rivals()]
         return np.stack(columns, axis=1, dtype=np.float32)
 
     def _boundary(self) -> list[Array]:
@@ -116,16 +116,26 @@ class Pool:
             (within**2).sum(axis=0),
         ]
 
-    def _blobs(self) -> list[Array]:
-        """How well each contour fits its best blob of the figure map, at each level."""
+    @cached_property
+    def _blobs(self) -> Floats:
+        """Against each contour's best-fitting blob of the figure map, at each level (3, levels, n).
+
+        The rows are Eq. 3's two terms, and how much smaller that blob is than the largest.
+        """
         count, cells = len(self.candidates), np.maximum(self._cells_shared.diagonal(), 1)
-        shared = self._cells_shared[:count, count:].reshape(count, len(PART_LEVELS), PARTS)
-        sizes = cells[count:].reshape(len(PART_LEVELS), PARTS)
-        recall, precision = shared / sizes, shared / cells[:count, None, None]
-        best = (recall + precision).argmax(axis=2)[..., None]
-        rank = np.broadcast_to(sizes / sizes[:, :1], shared.shape)
-        fits = (np.sqrt(1 - recall), np.sqrt(1 - precision), rank)
-        return [row for fit in fits for row in np.take_along_axis(fit, best, 2)[..., 0].T]
+        shared = self._cells_shared[count:, :count].reshape(len(PART_LEVELS), PARTS, count)
+        sizes = cells[count:].reshape(len(PART_LEVELS), PARTS, 1)
+        lesser = np.broadcast_to(sizes / sizes[:, :1], shared.shape)
+        fits = np.stack([shared / sizes, shared / cells[:count], lesser])
+        best = (fits[0] + fits[1]).argmax(axis=1)
+        misfits: Floats = 1 - np.take_along_axis(fits, best[None, :, None], axis=2)[:, :, 0]
+        return misfits
+
+    @property
+    def dissent(self) -> Floats:
+        """How far each contour departs from the largest blob of the figure map cut at one half."""
+        dissent: Floats = self._blobs[:, PART_LEVELS.index(0.5)].sum(axis=0)
+        return dissent
 
     def _shape(self) -> list[Array]:
         samples, lengths = self._resampled

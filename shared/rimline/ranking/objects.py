@@ -7,7 +7,7 @@ from rimline.detectors.network import FIGURE, OUTLINE
 from rimline.ranking.features import Pool
 
 SHARED_AT_MOST = 0.15
-LEAST_SCORE = 0.4
+LEAST_SCORE = 0.35
 LEAST_PART = 0.15
 """Of two objects that touch, the smaller has at least this share of their area."""
 LEAST_TOGETHER = 0.85

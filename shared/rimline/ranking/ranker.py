@@ -6,8 +6,20 @@ from rimline.arrays import Floats
 from rimline.model import Model
 from rimline.options import Cues
 from rimline.ranking._ranker import layer
+from rimline.ranking.features import Pool
 
 LAYERS = 3
+CAUTION = 0.25
+
+
+def rank(pool: Pool, model: Model, cues: Cues) -> tuple[Floats, Floats]:
+    """`predict` for a pool, with its scores drawn toward what the network itself says.
+
+    A perceptron fitted on a thousand photos overrules the network too readily on unfamiliar
+    ones. And of two equally sure objects, users expect the larger first.
+    """
+    scores, chances = predict(pool.features(), model, cues)
+    return scores * np.exp(-CAUTION * pool.dissent) if cues == "learned" else scores, chances
 
 
 def predict(features: Floats, model: Model, cues: Cues) -> tuple[Floats, Floats]:

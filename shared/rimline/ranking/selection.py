@@ -8,7 +8,8 @@ from rimline.ranking.features import Pool
 DUPLICATE = 0.35
 """Eq. 3 between two contours whose intersection over union is about 0.7."""
 COPY = 0.02
-FARTHEST = 1.0
+DOUBT = 0.7
+"""A power that flattens the chances: photos surprise more often than the training set says."""
 
 
 def best_unlike(pool: Pool, scores: Floats, count: int, apart: float = DUPLICATE) -> list[int]:
@@ -29,9 +30,10 @@ def best_cover(pool: Pool, chances: Floats, chosen: list[int], count: int) -> li
     chosen contour gains nothing, so wholes, parts and neighbours come before it.
     """
     distances, chosen = pool.distances, list(dict.fromkeys(chosen))[:count]
-    nearest = np.minimum(distances[chosen].min(axis=0), FARTHEST)
+    nearest = distances[chosen].min(axis=0)
+    weights = chances**DOUBT
     while len(chosen) < count:
-        gains = np.einsum("ij,j->i", np.maximum(nearest - distances, 0), chances)
+        gains = np.einsum("ij,j->i", np.maximum(nearest - distances, 0), weights)
         gains[nearest < COPY] = -1
         if gains[index := int(gains.argmax())] < 0:
             break
