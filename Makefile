@@ -37,7 +37,7 @@ test: .venv/.dev ## Run the tests, which start the servers that they need
 lint: .venv/.dev ## Check style, types and imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(KERNELS)
+	PATH="$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 

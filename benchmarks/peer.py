@@ -1,9 +1,12 @@
 """Running the reference scripts: U²-Netp as the peer, and the independent scorer."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # For the peer, as Rimline does for itself.
 
 
 def peer_command(data: Path, images: Path) -> list[str]:
@@ -19,7 +22,7 @@ def run_peer(data: Path, images: Path, output: Path | None = None) -> float:
 
 
 def independent_score(data: Path, results: Path, dataset: Path) -> dict[str, float]:
-    command = [sys.executable, data / "bench/score.py", results, dataset]
+    command = [sys.executable, str(data / "bench/score.py"), str(results), str(dataset)]
     scores: dict[str, float] = json.loads(subprocess.check_output(command))
     return scores
 

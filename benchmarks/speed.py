@@ -49,8 +49,8 @@ class Cost(NamedTuple):
 
 
 def in_python(task: str, folder: Path, **keywords: Any) -> Cost:
-    command = [sys.executable, "-m", "benchmarks.in_process", task, folder, json.dumps(keywords)]
-    return Cost(*json.loads(subprocess.check_output(command)))
+    command = [sys.executable, "-m", "benchmarks.in_process", task, str(folder)]
+    return Cost(*json.loads(subprocess.check_output([*command, json.dumps(keywords)])))
 
 
 def as_command(command: list[str], images: int) -> Cost:

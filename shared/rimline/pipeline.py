@@ -15,7 +15,7 @@ from rimline.curves import Curves, scale_points
 from rimline.detectors.network import OUTLINE
 from rimline.detectors.object_maps import SOURCE_SIZE
 from rimline.grouping.cues import Appearance
-from rimline.grouping.evidence import Evidence, gather
+from rimline.grouping.evidence import gather
 from rimline.grouping.graph import Graph
 from rimline.grouping.runs import free_run, guided_run
 from rimline.grouping.search import Candidates
@@ -48,11 +48,9 @@ def load(image: ImageLike, options: Options) -> Photo:
 
 def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
     """A tangent graph for each scale, coarsest first."""
-    return graphs_of(photo, gather(photo, options, model), options, model)
-
-
-def graphs_of(photo: Photo, evidence: Evidence, options: Options, model: Model) -> list[Graph]:
-    scene, graphs = Scene.of(evidence.overview, photo.pixels), []
+    evidence = gather(photo, options, model)
+    scene = Scene.of(evidence.overview, photo.pixels)
+    graphs: list[Graph] = []
     for scale in evidence.scales:
         seen = Appearance.of(scale.planes, both_ways(scale.tangents))
         log_odds = seen.log_odds(options, model)

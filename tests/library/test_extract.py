@@ -1,3 +1,4 @@
+import gc
 import random
 import subprocess
 import sys
@@ -173,3 +174,20 @@ def test_coarse_to_fine_beats_a_single_scale_on_real_photos(shared):
             contours = rimline.extract(image, preset="paper", method=method).contours
             found.append(min((score_contour(c.points, truth).error for c in contours), default=2))
     assert np.mean(errors["ms"]) < min(0.6, np.mean(errors["ss"]) - 0.1)
+
+
+def test_extracting_leaves_nothing_in_the_users_home(tmp_path):
+    code = "import rimline, skimage.data; rimline.extract(skimage.data.chelsea())"
+    subprocess.run([sys.executable, "-c", code], check=True, env={"HOME": str(tmp_path)})
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_extracting_frees_its_memory_without_the_garbage_collector():
+    pixels = skimage.data.chelsea()
+    gc.collect()
+    gc.disable()
+    try:
+        rimline.extract(pixels)
+        assert not [held for held in gc.get_objects() if isinstance(held, pipeline.Graph)]
+    finally:
+        gc.enable()

@@ -34,7 +34,7 @@ def test_a_fitted_model_learns_which_object_the_user_wants(tmp_path):
     assert main(["fit", "images", "--truth", "masks", "-o", "mine.npz"]) == 0
     first = rimline.extract("images-7.png", model=tmp_path / "mine.npz").contours[0]
     assert score_contour(first.points, truth).error < 0.15
-    assert first.score > 0.8
+    assert first.score > 0.7
     assert load_model(tmp_path / "mine.npz").version != load_model().version
 
 

@@ -1,6 +1,7 @@
 """`rimline fit`: a model file from images and their ground truth."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -88,6 +89,6 @@ def fit(
         arrays = boundaries.fit_boundaries(pairs, base)
     else:
         size = source_size(options)
-        arrays = plan.fit_contours(lambda *stage: examples.read(*stage, size), options, base)
+        arrays = plan.fit_contours(partial(examples.read, size=size), options, base)
     save_bytes([model_file(kept | arrays)], output)
     tally.finish(f"Fitted {output} on {counted(len(examples.loaders), 'image')}")

@@ -1,5 +1,6 @@
 """The cue network: a figure map, an object-outline map and a general boundary map."""
 
+import os
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,8 @@ CELL = 32
 
 @cache
 def _session() -> Any:
+    # Otherwise ONNX Runtime gives the machine an id and queues usage reports for its makers.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -52,7 +52,7 @@ def _fade(window: slice, side: int) -> Array:
     at = np.arange(window.start, window.stop, dtype=np.float32) + 0.5
     before = at - window.start if window.start > 0 else np.inf
     after = window.stop - at if window.stop < side else np.inf
-    return np.minimum(np.minimum(before, after) / (FEATHER * len(at)), np.ones_like(at))
+    return np.asarray(np.minimum(np.minimum(before, after) / (FEATHER * len(at)), np.ones_like(at)))
 
 
 def _look(

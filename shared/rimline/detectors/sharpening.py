@@ -25,7 +25,7 @@ def sharpened(figure: Floats, pixels: Bytes) -> Floats:
     shape, level = pixels.shape[:2], mean(figure)
     channels = cv2.split(resized(pixels, figure.shape).astype(np.float32))
     centres = [mean(channel) for channel in channels]
-    variance = sum(mean(c * c) - m * m for c, m in zip(channels, centres, strict=True))
+    variance = np.sum([mean(c * c) - m * m for c, m in zip(channels, centres, strict=True)], axis=0)
     detail = np.zeros(shape, np.float32)
     for index, (channel, centre) in enumerate(zip(channels, centres, strict=True)):
         slope = mean((mean(channel * figure) - centre * level) / (variance + FLAT))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rimline.arrays import Array, Doubles, Floats
+from rimline.detectors.oriented import sigmoid
 from rimline.errors import RimlineError
 
 KNOTS = 25
@@ -51,7 +52,7 @@ def _distributions(knots: Array) -> Doubles:
     counts += 1e-4 * knots.shape[1]
     padded = np.pad(counts, ((0, 0), (1, 1)), mode="edge")
     smooth: Doubles = padded[:, :-2] + 6 * counts + padded[:, 2:]
-    return smooth / smooth.sum(axis=1, keepdims=True)
+    return np.asarray(smooth / smooth.sum(axis=1, keepdims=True))
 
 
 def _backfit(knots: Array, labels: Array, odds: float) -> Doubles:
@@ -61,7 +62,7 @@ def _backfit(knots: Array, labels: Array, odds: float) -> Doubles:
     ratios, total = np.zeros((len(knots), KNOTS)), np.full(len(labels), odds)
     for _ in range(BACKFITS):
         for table, row in zip(ratios, knots, strict=True):
-            p = 1 / (1 + np.exp(-total))
+            p = sigmoid(total)
             slope = np.bincount(row, labels - p, KNOTS) - penalty @ table
             bend = np.diag(np.bincount(row, p * (1 - p), KNOTS)) + penalty
             change = np.linalg.solve(bend, slope).clip(-1, 1)

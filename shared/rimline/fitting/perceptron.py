@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rimline.arrays import Array, Floats
+from rimline.detectors.oriented import sigmoid
 
 HIDDEN = (48, 24)
 POOLS_A_STEP = 8
@@ -30,7 +31,7 @@ class Lesson(NamedTuple):
 
 def _softmax(values: Array) -> Array:
     odds: Array = np.exp(values - values.max())
-    return odds / odds.sum()
+    return np.asarray(odds / odds.sum())
 
 
 def _loss_slopes(outputs: Array, errors: Floats) -> Array:
@@ -39,7 +40,7 @@ def _loss_slopes(outputs: Array, errors: Floats) -> Array:
     The score has a cross-entropy term, which calibrates it, and a term on its differences among
     the leading candidates, which orders them. The chance of being closest is a softmax.
     """
-    scores, target = 0.5 + 0.5 * np.tanh(outputs[:, 0] / 2), 1 - np.minimum(errors, 1)
+    scores, target = sigmoid(outputs[:, 0]), 1 - np.minimum(errors, 1)
     leading, residual = _softmax(scores / 0.05), scores - target
     calibration = (leading + 1 / len(errors)) * residual
     order = CONTRAST * leading * (residual - leading @ residual)

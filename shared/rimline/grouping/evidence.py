@@ -103,7 +103,7 @@ def _energy_planes(
 
     def planes_of(tone: Array) -> Floats:
         sharp = resized(energy, tone.shape)
-        smooth = cv2.GaussianBlur(sharp, (0, 0), ENERGY_BLUR)
+        smooth: Array = cv2.GaussianBlur(sharp, (0, 0), ENERGY_BLUR)
         smooth /= max(smooth.max(), 1e-6)
         return np.stack([resized(figure, tone.shape), smooth, sharp, tone], axis=2)
 

@@ -42,7 +42,7 @@ class Pool:
         """(n, n): the share of contour i's region that lies in contour j's."""
         count = len(self.candidates)
         shared = self._cells_shared[:count, :count]
-        covered: Floats = shared / np.maximum(shared.diagonal(), 1)[:, None]
+        covered: Array = shared / np.maximum(shared.diagonal(), 1)[:, None]
         np.fill_diagonal(covered, 1)
         return covered
 
@@ -128,7 +128,7 @@ class Pool:
         lesser = np.broadcast_to(sizes / sizes[:, :1], shared.shape)
         fits = np.stack([shared / sizes, shared / cells[:count], lesser])
         best = (fits[0] + fits[1]).argmax(axis=1)
-        misfits: Floats = 1 - np.take_along_axis(fits, best[None, :, None], axis=2)[:, :, 0]
+        misfits: Array = 1 - np.take_along_axis(fits, best[None, :, None], axis=2)[:, :, 0]
         return misfits
 
     @property

@@ -25,18 +25,18 @@ def separate_objects(pool: Pool, scores: Floats) -> list[int]:
     (on, _, outside), _ = pool.support
     unsupported = ((outside[FIGURE] > 0.5) & (on[OUTLINE] < FAINT)).mean(axis=1)
     outlined = unsupported <= UNSUPPORTED_AT_MOST
-
-    def split(whole: int) -> list[int]:
-        pair = _best_pair(pool, whole, outlined, shared, scores)
-        return [index for part in pair for index in split(part)] if pair else [whole]
-
     objects: list[int] = []
     free = np.ones(len(scores), bool)
     while free.any():
         best = int(np.where(free, scores, -1).argmax())
         if objects and scores[best] < LEAST_SCORE:
             break
-        objects += split(best)
+        wholes = [best]
+        while wholes:
+            if pair := _best_pair(pool, wholes[-1], outlined, shared, scores):
+                wholes[-1:] = pair
+            else:
+                objects.append(wholes.pop())
         free &= ~shared[best]
     return objects
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rimline.arrays import Floats
+from rimline.detectors.oriented import sigmoid
 from rimline.model import Model
 from rimline.options import Cues
 from rimline.ranking._ranker import layer
@@ -31,4 +32,4 @@ def predict(features: Floats, model: Model, cues: Cues) -> tuple[Floats, Floats]
     for index in range(LAYERS):
         values = layer(np.maximum(values, 0) if index else values, model[f"ranking/{cues}/{index}"])
     odds = np.exp(values[:, 1] - values[:, 1].max())
-    return 0.5 + 0.5 * np.tanh(values[:, 0] / 2), odds / odds.sum()
+    return sigmoid(values[:, 0]), odds / odds.sum()

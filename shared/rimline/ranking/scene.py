@@ -6,7 +6,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rimline._curves import GRID
 from rimline.arrays import Array, Bytes, Floats
@@ -43,10 +43,16 @@ class Scene:
         """(GRID, GRID + 1, k): the SUMMED planes and the colour classes, added up along rows."""
         cells, centres = self._cells, (np.arange(GRID, dtype=np.float32) + 0.5) / GRID - 0.5
         figure = cells[..., FIGURE]
-        summed = (1, abs(centres), centres[:, None], figure, 4 * figure * (1 - figure))
+        summed: tuple[ArrayLike, ...] = (
+            1,
+            abs(centres),
+            centres[:, None],
+            figure,
+            4 * figure * (1 - figure),
+        )
         # Built column by column, so that each addition runs over one stretch of memory.
         sums = np.zeros((GRID + 1, GRID, len(SUMMED) + COLOURS), np.float32)
-        by_row = sums.transpose(1, 0, 2)
+        by_row: Array = sums.transpose(1, 0, 2)
         for index, plane in enumerate((*summed, cells[..., OUTLINE], cells[..., BOUNDARY])):
             by_row[:, 1:, index] = plane
         np.put_along_axis(by_row[:, 1:], len(SUMMED) + self._colour_classes()[..., None], 1, 2)
