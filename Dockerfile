@@ -3,7 +3,7 @@ FROM python:3.11-slim AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends build-essential
 RUN python -m venv /opt/rimline
 COPY . /source
-RUN /opt/rimline/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
+RUN /opt/rimline/bin/pip install --no-cache-dir --no-deps --requirement /source/requirements/run.txt /source
 
 FROM python:3.11-slim
 COPY --from=build /opt/rimline /opt/rimline

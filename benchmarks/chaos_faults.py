@@ -94,7 +94,7 @@ def duplicating(stack: Rig, share: float) -> Iterator[list[str]]:
     def watch() -> None:
         own = set()
         while not stopping.is_set():
-            with suppress(redis.RedisError), broker(stack) as pipe, pipe.monitor() as monitor:  # type: ignore[no-untyped-call]
+            with suppress(redis.RedisError), broker(stack) as pipe, pipe.monitor() as monitor:
                 while not stopping.is_set():
                     verb, *rest = monitor.next_command()["command"].split(" ", 2)
                     if verb == "LPUSH" and rest[1] not in own and chance.random() < share:

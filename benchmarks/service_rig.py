@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 import psutil
-from sqlalchemy import Row, text
+from sqlalchemy import text
 
 from rimline.photos.source import Source
 from rimline_services.client import Client
@@ -40,7 +40,7 @@ class Rig(Stack):
             child.details["cwd"] = Path(__file__).parents[1]
         return child
 
-    def sql(self, statement: str, **values: Any) -> list[Row[Any]]:
+    def sql(self, statement: str, **values: Any) -> list[Any]:
         engine = connect(self.settings, session="")
         try:
             with engine.connect() as db:
@@ -60,7 +60,8 @@ class Rig(Stack):
         child = self.children[name]
         if not (child.process and child.alive):
             return []
-        return [parent := psutil.Process(child.process.pid), *parent.children(recursive=True)]
+        parent = psutil.Process(child.process.pid)
+        return [parent, *parent.children(recursive=True)]
 
     def cpu_seconds(self) -> dict[str, float]:
         """By child, with this process as `client`."""

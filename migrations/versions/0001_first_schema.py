@@ -86,10 +86,12 @@ CREATE TABLE counters (name text PRIMARY KEY, value float8 NOT NULL);
 
 CONTOUR_INDEXES = """
 CREATE INDEX contours_by_{key} ON contours (batch_id, {key}, image_id, rank)
-    WHERE {key} IS NOT NULL;
-CREATE INDEX first_contours_by_{key} ON contours (batch_id, {key}, image_id, rank)
-    WHERE {key} IS NOT NULL AND rank = 1;
+    INCLUDE ({others}, is_distinct, x0, y0, x1, y1) WHERE {key} IS NOT NULL;
+CREATE INDEX leading_contours_by_{key} ON contours (batch_id, {key}, image_id, rank)
+    INCLUDE ({others}, is_distinct, x0, y0, x1, y1)
+    WHERE {key} IS NOT NULL AND (rank = 1 OR is_distinct);
 """
+FIGURES = ("score", "error", "area")
 
 IN_FLIGHT = """
 CREATE UNLOGGED TABLE jobs (
@@ -185,8 +187,9 @@ WHERE NOT deleting;
 def upgrade() -> None:
     run = op.get_bind().exec_driver_sql
     run(LASTING)
-    for key in ("score", "error", "area"):
-        run(CONTOUR_INDEXES.format(key=key))
+    for key in FIGURES:
+        others = ", ".join(other for other in FIGURES if other != key)
+        run(CONTOUR_INDEXES.format(key=key, others=others))
     run(IN_FLIGHT)
     for table, column in UNCOMPRESSED.items():
         run(f"ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL")

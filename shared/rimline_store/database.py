@@ -31,7 +31,10 @@ QUEUE_SESSION = (
     "-c enable_seqscan=off -c synchronous_commit=off -c idle_in_transaction_session_timeout=120s"
 )
 # The best index for a query depends on the values of its filters.
-API_SESSION = "-c plan_cache_mode=force_custom_plan -c random_page_cost=1.1"
+API_SESSION = (
+    "-c plan_cache_mode=force_custom_plan -c random_page_cost=1.1 -c work_mem=16MB "
+    "-c max_parallel_workers_per_gather=0"
+)
 
 
 class Lock(IntEnum):

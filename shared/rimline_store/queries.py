@@ -12,6 +12,7 @@ from sqlalchemy import (
     LargeBinary,
     Row,
     Select,
+    and_,
     func,
     literal,
     literal_column,
@@ -23,13 +24,16 @@ from sqlalchemy import (
 from rimline.errors import OptionError
 from rimline_store.errors import NotFoundError
 from rimline_store.outlines import VERTEX_BYTES
-from rimline_store.tables import batches, boundary_maps, contours, images
+from rimline_store.tables import FIGURES, batches, boundary_maps, contours, images
 
 Box = tuple[float, float, float, float]
 Range = tuple[float | None, float | None]
 Column = ColumnElement[Any]
 
 MAX_ID = 2**63 - 1
+FEW = 60_000
+"""So many contours can be read from an index and sorted in a few milliseconds."""
+FEW_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -107,13 +111,13 @@ def _conditions(wanted: ContourFilter, batch: Any) -> list[Column]:
         named = select(images.c.id).where(images.c.batch_id == batch, _named(wanted.name))
         conditions.append(c.image_id.in_(named.correlate_except(images)))
     if wanted.distinct is not None:
-        conditions.append(c.is_distinct == wanted.distinct)
+        conditions.append(c.is_distinct if wanted.distinct else ~c.is_distinct)
     for name in ("rank", "score", "error", "area"):
         least, most = getattr(wanted, name)
         if least is not None:
             conditions.append(c[name] >= least)
         if most is not None and name == "rank" and most == 1:
-            conditions.append(c.rank == literal_column("1"))  # As the first contours' indexes say.
+            conditions.append(c.rank == literal_column("1"))  # As the smaller indexes put it.
         elif most is not None:
             conditions.append(c[name] <= most)
     if wanted.overlaps:
@@ -140,16 +144,40 @@ def _with_points(found: Any) -> Select[Any]:
     return select(found, image).select_from(found.join(image, true()))
 
 
+def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
+    """Whether the name, or a figure other than the sort's, lets only few contours through.
+
+    The planner takes figures to be unrelated. Asked for high scores by falling error, it would
+    walk the errors' index, and meet the first match near its end.
+    """
+    probes = [
+        select(true())
+        .where(*_conditions(ContourFilter(**{figure: limits}), wanted.batch))
+        .offset(FEW)
+        for figure in FIGURES
+        if figure != sort_key and (limits := getattr(wanted, figure)) != (None, None)
+    ]
+    if wanted.name is not None:
+        named = (images.c.batch_id == wanted.batch, _named(wanted.name))
+        probes.insert(0, select(true()).where(*named).offset(FEW_IMAGES))
+    return any(db.scalar(probe.limit(1)) is None for probe in probes)
+
+
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
     names = ["image_id", "rank"] if paging.key == "id" else [paging.key, "image_id", "rank"]
     batch = batches.c.id if wanted.batch is None else wanted.batch
-    query = select(contours).where(*_conditions(wanted, batch))
-    query = paging.apply(query, [contours.c[name] for name in names])
+    query = select(*(contours.c[name] for name in ("batch_id", *names)))
+    query = query.where(*_conditions(wanted, batch))
+    if wanted.batch is not None and _is_narrow(db, wanted, paging.key):
+        query = select(query.offset(0).subquery())  # OFFSET makes Postgres filter, then sort.
+    query = paging.apply(query, [query.selected_columns[name] for name in names])
     if wanted.batch is None:  # The indexes begin with the batch: merge a page from each.
         each = query.lateral()
         query = select(each).select_from(batches.join(each, true())).where(~batches.c.deleting)
         query = query.order_by(*paging.order([each.c[name] for name in names]))
-    found = query.limit(paging.limit + 1).subquery()
+    keys = query.limit(paging.limit + 1).subquery()
+    same = (column == keys.c[column.name] for column in contours.primary_key)
+    found = select(contours).select_from(keys).join(contours, and_(*same)).subquery()
     ordered = _with_points(found).order_by(*paging.order([found.c[name] for name in names]))
     return paging.page(db.execute(ordered).all(), names)
 

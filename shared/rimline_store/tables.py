@@ -30,6 +30,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
+FIGURES = ("score", "error", "area")
+
 metadata = MetaData()
 
 
@@ -109,14 +111,19 @@ contours = Table(
     _required("vertices", Integer),
     *(_required(name, Double) for name in ("score", "area", "x0", "y0", "x1", "y1")),
     *(Column(name, Double) for name in ("error", "missed", "excess", "iou")),
+    # Each holds every column that a query filters by, so that filtering reads no table.
     *(
         Index(
             f"{prefix}contours_by_{key}",
             *("batch_id", key, "image_id", "rank"),
             postgresql_where=text(f"{key} IS NOT NULL{condition}"),
+            postgresql_include=[
+                *(other for other in FIGURES if other != key),
+                *("is_distinct", "x0", "y0", "x1", "y1"),
+            ],
         )
-        for key in ("score", "error", "area")
-        for prefix, condition in (("", ""), ("first_", " AND rank = 1"))
+        for key in FIGURES
+        for prefix, condition in (("", ""), ("leading_", " AND (rank = 1 OR is_distinct)"))
     ),
 )
 

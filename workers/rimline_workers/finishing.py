@@ -58,7 +58,8 @@ def _contour_scores(result: Result, truth: Truth) -> Scores:
         {name: float(getattr(score, name)) for name in ("error", "missed", "excess", "iou")}
         for score in scores
     ]
-    return Scores(figures, *best_errors([figure["error"] for figure in figures]))
+    first, best_of_5, best_of_20 = best_errors([figure["error"] for figure in figures])
+    return Scores(figures, first, best_of_5, best_of_20)
 
 
 def _map_counts(png: bytes, truth: Truth) -> list[list[float]]:

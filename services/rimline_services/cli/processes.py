@@ -1,5 +1,6 @@
 """The commands that each run one process of a deployment."""
 
+import gc
 import signal
 import socket
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+USUAL_GARBAGE_THRESHOLD = 700
+
 Host = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Where to listen. [default: 127.0.0.1]")
 ]
@@ -27,6 +30,12 @@ def _logged_settings(**chosen: object) -> "Settings":
     settings = read_settings(**chosen)
     configure_logging(settings.log_level)
     return settings
+
+
+def _settle_in() -> None:
+    """Once its imports are done, a process that runs for days collects garbage as Python would."""
+    gc.freeze()
+    gc.set_threshold(USUAL_GARBAGE_THRESHOLD)
 
 
 @app.command()
@@ -47,6 +56,7 @@ def serve(
     from rimline_services.listening import listen
 
     settings = _logged_settings(host=host, port=port)
+    _settle_in()
     inherited = socket.socket(fileno=descriptor) if descriptor else None
     with inherited or listen(settings.host, settings.port) as listener:
         serve(settings, listener)
@@ -74,6 +84,7 @@ def worker(
         return _check_alive(settings, "worker")
     from rimline_workers.worker import run_worker
 
+    _settle_in()
     raise typer.Exit(run_worker(settings))
 
 
@@ -96,6 +107,7 @@ def dispatcher(
         return _check_alive(settings, "dispatcher")
     from rimline_services.dispatcher import Dispatcher
 
+    _settle_in()
     loop = Dispatcher(settings)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.stopping.set())

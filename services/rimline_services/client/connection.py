@@ -58,7 +58,7 @@ class Connection:
             raise ServiceError(f"RIMLINE_URL is not a URL: {error}") from error
         self._http = httpx.Client(
             base_url=base,
-            headers={"Authorization": b"Bearer " + token.strip().encode()},
+            headers={b"Authorization": b"Bearer " + token.strip().encode()},
             timeout=httpx.Timeout(120, connect=10),
             trust_env=base.host not in LOOPBACK,  # A proxy has no business with this machine.
         )

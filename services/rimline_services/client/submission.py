@@ -108,9 +108,12 @@ class Uploader:
     def _wrap(
         self, image: Source | str, truth: "Loader | None"
     ) -> tuple[dict[str, str], dict[str, bytes]] | None:
-        entry, contents = {"name": image if isinstance(image, str) else image.name}, {}
+        entry = {"name": image if isinstance(image, str) else image.name}
+        contents: dict[str, bytes] = {}
         if len(name := entry["name"]) > MAX_NAME_LENGTH:
-            self.submission.problems.append(f"{name}: a name has at most {MAX_NAME_LENGTH} letters")
+            self.submission.problems.append(
+                f"{name}: a name has at most {MAX_NAME_LENGTH} characters"
+            )
             return None
         try:
             contents |= {"truth": truth().to_bytes()} if truth else {}

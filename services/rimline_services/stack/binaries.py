@@ -95,3 +95,4 @@ def _download(package: str, prefix: Path) -> None:
             f"could not install {package} from conda-forge ({' '.join(str(error).split())}); "
             "install PostgreSQL and Redis, or set RIMLINE_DATABASE_URL and RIMLINE_BROKER_URL"
         ) from error
+    shutil.rmtree(downloads)
