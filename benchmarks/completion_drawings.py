@@ -1,4 +1,4 @@
-"""Drawn figures whose contours are partly missing (Ren and Malik's Figs. 8 and 9)."""
+"""Drawn figures whose contours are partly missing (Ren and Malik's Figs. 8 to 10)."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from rimline.arrays import Array, Bytes, Doubles
+from rimline.detectors.oriented import axes
 
 SIDE = 256
 FINE = 4  # Drawing at this multiple of the size and reducing gives smooth edges.
@@ -49,13 +50,13 @@ def dashed_circle(seed: int = 0) -> Drawing:
     return Drawing(_reduced(canvas), _on_circle(angles + np.pi / 20, radius))
 
 
-def broken_line(gap: int = 48) -> Drawing:
-    """A slanted line with its middle missing."""
-    canvas, heading = _canvas(), np.array([np.cos(0.4), np.sin(0.4)])
-    for side in (-1, 1):
-        ends = SIDE / 2 + side * np.outer((gap / 2, 110), heading)
-        cv2.polylines(canvas, [_fine(ends)], False, (0,), 2 * FINE)
-    return Drawing(_reduced(canvas), SIDE / 2 + np.outer(np.linspace(-0.2, 0.2, 9) * gap, heading))
+def faded_edge(gap: int = 24) -> Drawing:
+    """A straight edge whose contrast vanishes over `gap` pixels, like Fig. 10's penguin."""
+    ahead, across = axes(SIDE // 2, 0.4)
+    fade = np.clip((abs(ahead) - gap / 2) / 4, 0, 1)
+    grey = 128 + 100 * fade * np.tanh(across) * np.exp(-((across / 8) ** 2))
+    gaps = SIDE / 2 + 0.5 + np.outer(np.linspace(-gap / 2, gap / 2, 9), (np.cos(0.4), np.sin(0.4)))
+    return Drawing(np.dstack([np.rint(grey[:SIDE, :SIDE]).astype(np.uint8)] * 3), gaps)
 
 
 def along(strength: Array, points: Doubles, reach: int = 2) -> Array:

@@ -121,9 +121,10 @@ cdef class Search:
     cdef bint tangled(self, int count) noexcept nogil:
         """Whether the last gap and tangent cross the path, or leave it too far from convex."""
         cdef Point* p = self.points
-        if self.crosses(p[count - 3], p[count - 2], 0, count - 5):
+        cdef bint joined = p[count - 3].x == p[count - 2].x and p[count - 3].y == p[count - 2].y
+        if self.crosses(p[count - 3], p[count - 2], 0, count - 4):
             return True
-        if self.crosses(p[count - 2], p[count - 1], 0, count - 4):
+        if self.crosses(p[count - 2], p[count - 1], 0, count - 3 - joined):
             return True
         # Any short path may waver. The least area allows for that.
         return area(p, count) + self.least_area < self.compactness * hull_area(p, count)
@@ -155,7 +156,7 @@ cdef class Search:
             slot = (slot * 61 + <int>((high.y if i else low.y) / self.cell)) % SLOTS
         if quality <= self.qualities[slot]:
             return
-        if not self.crosses(p[size - 1], p[0], 2 * first + 2, 2 * first + size - 3):
+        if not self.crosses(p[size - 1], p[0], 2 * first + 1, 2 * first + size - 2):
             self.qualities[slot], self.counts[slot] = quality, count
             for i in range(count):
                 self.loops[slot, i] = self.path[first + i]

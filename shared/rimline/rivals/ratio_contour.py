@@ -13,12 +13,12 @@ from rimline.rivals.cycles import Cycles, Links
 from rimline.rivals.fragments import LEAST_AREA, Gaps, gaps_between, strong_nodes
 
 TANGENTS = 240
-NEIGHBOURS = 16
-WIDEST_GAP = 40
+NEIGHBOURS = 20
+WIDEST_GAP = 48
 # The cost of squared curvature, where a pixel of gap costs 1.
-STIFFNESS = 80
+STIFFNESS = 40
 # Links that cost more are hairpin turns. They would only slow the matching.
-DEAREST = 100
+DEAREST = 70
 # Cycles sought for each contour wanted: some are too small, and some are much like another.
 ROUNDS = 3
 # The share of a reported contour's tangents that later ones may not use, weakest first.
