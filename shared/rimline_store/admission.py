@@ -115,3 +115,8 @@ def overdue(db: Connection, lease: float) -> list[Row[Any]]:
 def forget_resends(db: Connection) -> None:
     """While Redis is down nothing is queued, so there is no reason to wait longer each time."""
     db.execute(FORGET_RESENDS)
+
+
+def forget_work_in_flight(db: Connection) -> None:
+    """Leaves the tables as a crash of Postgres would: every unfinished image is plainly pending."""
+    db.execute(text("TRUNCATE jobs, runs, graphs, workers"))

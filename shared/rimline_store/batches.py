@@ -49,6 +49,12 @@ def get_batch(db: Connection, batch_id: int) -> Row[Any]:
     return batch
 
 
+def check_intact(db: Connection, batch_id: int) -> None:
+    """Raises if the batch is being deleted, so that no export passes for whole when it is not."""
+    if get_batch(db, batch_id).deleting:
+        raise NotFoundError(f"batch {batch_id} has been deleted")
+
+
 def list_batches(
     db: Connection, name: str | None, before: int | None, limit: int
 ) -> list[Row[Any]]:

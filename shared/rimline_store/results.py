@@ -8,6 +8,7 @@ import orjson
 from sqlalchemy import Connection, Engine, Row, text
 
 from rimline.contour import Result
+from rimline_store.batches import check_intact
 from rimline_store.outlines import encode_contours, unpack_result
 
 RESULTS_A_PAGE = 100
@@ -127,7 +128,9 @@ def extracted(db: Connection, image_id: int) -> Result | None:
 def results_after(db: Connection, batch_id: int, after: int) -> list[Row[Any]]:
     """A page of a batch's images in the order of their submission, for `unpack_result`."""
     values = {"batch": batch_id, "after": after, "limit": RESULTS_A_PAGE}
-    return list(db.execute(RESULTS_AFTER, values))
+    rows = list(db.execute(RESULTS_AFTER, values))
+    check_intact(db, batch_id)
+    return rows
 
 
 def stream_rows(engine: Engine, batch_id: int) -> Iterator[Row[Any]]:

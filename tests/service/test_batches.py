@@ -153,6 +153,15 @@ def test_deleting_frees_rows_and_the_files_that_no_other_batch_uses(service, cli
     assert client.open_batch(doomed.name).total == 0
 
 
+def test_reading_a_batch_that_is_being_deleted_fails_rather_than_ending_early(client):
+    batch = new_batch(client)
+    client.upload(batch, [Source(f"{n}.png", failure="unread") for n in range(150)])
+    next(results := client.results(batch))
+    client.delete(batch, wait=False)
+    with pytest.raises(ServiceError, match=f"batch {batch.id}"):
+        list(results)
+
+
 @pytest.mark.parametrize("damage", [shutil.copyfile, lambda _, path: path.unlink()])
 def test_a_damaged_stored_file_fails_and_is_mended_by_submitting_again(
     service, client, db, tmp_path, damage

@@ -16,7 +16,12 @@ from rimline_services.client import Client, ServiceError
 from rimline_services.stack.home import Home
 from tests.service.helpers import write_photos
 
+RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
+SERVERS = {
+    "RIMLINE_DATABASE_URL": "postgresql:///rimline?host=/nowhere",
+    "RIMLINE_BROKER_URL": "redis+socket:///nowhere",
+}
 
 
 @pytest.fixture
@@ -83,20 +88,21 @@ def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
         ({"RIMLINE_URL": "http://127.0.0.1:1"}, "status", "set RIMLINE_TOKEN"),
         ({}, "worker", "set RIMLINE_DATABASE_URL"),
         ({"RIMLINE_DATABASE_URL": "sqlite:///a"}, "migrate", "must be postgresql://"),
+        (SERVERS | {"RIMLINE_STORAGE": "elsewhere"}, "worker", "RIMLINE_STORAGE is not the store"),
         ({"RIMLINE_LEASE": "soon"}, "dispatcher", "RIMLINE_LEASE"),
     ],
 )
-def test_bad_settings_get_one_line_of_advice(rimline, monkeypatch, variables, command, advice):
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    _, err = rimline(command, status=2)
-    assert (advice in err, err.count("\n")) == (True, 1), err
+def test_bad_settings_get_one_line_of_advice(rimline, variables, command, advice):
+    done = subprocess.run(
+        [*RIMLINE, command], env=os.environ | variables, capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, advice in done.stderr, done.stderr.count("\n")) == (2, True, 1), done
 
 
 def test_run_survives_ctrl_c_and_sigkill_and_equals_extract(rimline, monkeypatch, tmp_path):
     photos, home = write_photos(tmp_path, 150), tmp_path / "home"
     monkeypatch.setenv("RIMLINE_HOME", str(home))
-    command = [sys.executable, "-m", "rimline_services.cli", "run", photos, "-o", "run.jsonl"]
+    command = [*RIMLINE, "run", photos, "-o", "run.jsonl"]
     command += [*CHEAP, "--jobs", "1"]
 
     def done():

@@ -57,7 +57,8 @@ def test_each_run_travels_alone_when_told_to_and_sigterm_loses_nothing(stack):
 
 
 def test_workers_of_two_models_each_take_their_own_batches(stack, tmp_path):
-    write_arrays(path := tmp_path / "other.npz", {"unused": np.zeros(1)})
+    name, array = next((n, a) for n, a in load_model().arrays.items() if n.startswith("pb/"))
+    write_arrays(path := tmp_path / "other.npz", {name: np.nextafter(array, array + 1)})
     stack.service("other", "worker", model=path, processes=1).start()
     stack.await_workers(3)
     batches = [new_batch(stack.client, model=load_model(p).version) for p in (None, path)]

@@ -18,7 +18,7 @@ class ServersAlone(Stack):
 
 
 def postgres_of(settings):
-    with ServersAlone(settings) as stack:
+    with ServersAlone(settings, lasting=True) as stack:
         servers = [psutil.Process(child.process.pid) for child in stack.children.values()]
         assert not [c for server in servers for c in server.net_connections("inet")]
         assert servers[0].uids().real != 0

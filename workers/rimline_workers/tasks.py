@@ -17,6 +17,9 @@ from rimline_workers.finishing import finish
 from rimline_workers.job import Job, JobGoneError, Step
 from rimline_workers.process import Process
 
+OUTAGE_PAUSE = 0.5
+"""Else one worker that is cut off would take, and drop, the messages of all the others."""
+
 log = logging.getLogger(__name__)
 
 
@@ -78,6 +81,7 @@ def _through_outages(process: Process, job_id: str) -> Iterator[None]:
         log.warning("job=%s interrupted: %s", job_id, first_line(error))
         process.interrupted.append(job_id)
         process.count("retries:outage")
+        time.sleep(OUTAGE_PAUSE)
 
 
 @contextmanager

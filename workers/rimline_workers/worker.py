@@ -1,6 +1,7 @@
 """A Celery worker with a pool of processes. SIGTERM lets it finish what it has started."""
 
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
 from celery import signals
@@ -8,19 +9,25 @@ from celery.exceptions import SecurityWarning
 
 from rimline.model import load_model
 from rimline_store.database import database_url
+from rimline_store.files import FileStore
 from rimline_store.settings import Settings
 from rimline_workers import tasks
 from rimline_workers.messages import GROUP, PREPARE, make_app, queue_name
 from rimline_workers.process import Process
 
 
+def _check_store(location: str) -> None:
+    FileStore(location).check()
+
+
 def run_worker(settings: Settings) -> int:
     """Works until told to stop, and gives the exit status."""
     # Before the fork: bad settings are reported once, and the pool shares the model's memory.
     database_url(settings)
-    settings.required("storage")
     queue = queue_name(load_model(settings.model).version)
     app = make_app(settings)
+    with ProcessPoolExecutor(1) as apart:  # The store's threads would not survive the fork.
+        apart.submit(_check_store, settings.required("storage")).result()
 
     @cache
     def process() -> Process:

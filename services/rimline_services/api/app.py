@@ -13,6 +13,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from psycopg.errors import UndefinedTable
+from sqlalchemy.exc import ProgrammingError
 from starlette.requests import ClientDisconnect
 
 from rimline.errors import RimlineError
@@ -74,7 +76,13 @@ def make_api(settings: Settings) -> FastAPI:
         app.include_router(module.router, dependencies=described, responses=PROBLEMS)
     app.include_router(operations.probes, responses={503: PROBLEMS[503]})
     app.mount("/", StaticFiles(directory=GALLERY, html=True, check_dir=False))
-    for kind in (RimlineError, RequestValidationError, ClientDisconnect, *OUTAGES):
+    for kind in (
+        RimlineError,
+        RequestValidationError,
+        ClientDisconnect,
+        ProgrammingError,
+        *OUTAGES,
+    ):
         app.add_exception_handler(kind, _problem)
     return app
 
@@ -87,6 +95,10 @@ async def _problem(request: Request, error: Exception) -> JSONResponse:
         detail = f"{place}: {first['msg']}".encode(errors="replace").decode()
     elif isinstance(error, OUTAGES):
         status, detail = 503, "the database is unavailable"
+    elif isinstance(error, ProgrammingError):
+        if not isinstance(error.orig, UndefinedTable):
+            raise error
+        status, detail = 503, "the database has no tables: run `rimline migrate`"
     if status == 503:
         log.warning("%s %r: %s", request.method, request.url.path, first_line(error))
     headers = {"Retry-After": "2"} if status in (429, 503) else None

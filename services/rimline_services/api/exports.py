@@ -27,8 +27,7 @@ router = APIRouter(prefix="/api/batches/{batch_id}", tags=["exports"])
 def packed_results(service: Shared, batch_id: PathId, after: Id | None = None) -> Response:
     """A page of results in the order of submission. The Python client reads these."""
     with service.engine.connect() as db:
-        if not (rows := results.results_after(db, batch_id, after or 0)):
-            batches.get_batch(db, batch_id)
+        rows = results.results_after(db, batch_id, after or 0)
     items = [
         {
             **{name: getattr(row, name) for name in PackedResult.model_fields},
@@ -57,6 +56,7 @@ def export_batch(
     """The batch as one file: a zip for the formats that have a file an image."""
     export = Export(form, objects, top, min_score, tolerance, max_vertices)
     with service.engine.connect() as db:
+        batches.check_intact(db, batch_id)
         name = batches.get_batch(db, batch_id).name
     file = ""
 
@@ -74,6 +74,7 @@ def export_batch(
 def export_boundary_maps(service: Shared, batch_id: PathId) -> Response:
     """The batch's boundary maps as a zip of STEM.png."""
     with service.engine.connect() as db:
+        batches.check_intact(db, batch_id)
         batch = batches.get_batch(db, batch_id)
     if not batch.boundaries:
         raise NotFoundError(f"batch {batch.name} did not ask for boundary maps")

@@ -62,7 +62,7 @@ def _box(region: str | None) -> queries.Box | None:
 
 def _check_batch(db: Connection, batch_id: int | None) -> None:
     if batch_id is not None:
-        batches.get_batch(db, batch_id)
+        batches.check_intact(db, batch_id)
 
 
 @router.get("/contours", response_model=Page[StoredContour])

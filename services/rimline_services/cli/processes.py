@@ -52,10 +52,10 @@ def serve(
     Example:
       rimline serve --port 8470
     """
+    settings = _logged_settings(host=host, port=port)
     from rimline_services.api.app import serve
     from rimline_services.listening import listen
 
-    settings = _logged_settings(host=host, port=port)
     _settle_in()
     inherited = socket.socket(fileno=descriptor) if descriptor else None
     with inherited or listen(settings.host, settings.port) as listener:

@@ -18,7 +18,8 @@ from rimline_services.stack import servers
 from rimline_services.stack.binaries import StackError, Tell
 from rimline_services.stack.children import Child
 from rimline_services.stack.home import Home, Running, exclusively
-from rimline_store.database import OUTAGES
+from rimline_store import admission
+from rimline_store.database import OUTAGES, connect
 from rimline_store.files import FileStore
 from rimline_store.logs import first_line
 from rimline_store.settings import Settings
@@ -92,6 +93,8 @@ class Stack:
             if name in self.children:
                 self.children[name].start()
         self._migrate()
+        if "postgres" in self.children:
+            self._forget_last_start()
         for child in self.children.values():
             if child.process is None:
                 child.start()
@@ -140,6 +143,13 @@ class Stack:
                 postgres.start()
             time.sleep(0.02)
 
+    def _forget_last_start(self) -> None:
+        """Its processes are gone, so there is no need to wait for their leases to end."""
+        engine = connect(self.settings)
+        with engine.connect() as db:
+            admission.forget_work_in_flight(db)
+        engine.dispose()
+
     def _revive(self) -> None:
         short_lives = Counter[str]()
         while not self._stopping.wait(0.5) and not self._failure:
@@ -159,6 +169,9 @@ class Stack:
     def _stop(self) -> None:
         self._stopping.set()
         try:
+            if "postgres" in self.children and not self._lasting:
+                # Its batch is finished or cancelled, and Celery takes two seconds to leave.
+                self.children["worker"].kill()
             _stop_together(child for name, child in self.children.items() if name not in SERVERS)
             _stop_together(child for name, child in self.children.items() if name in SERVERS)
         finally:  # A second Ctrl-C ends the waiting. Postgres recovers at its next start.

@@ -126,8 +126,7 @@ def retry(batch: BatchName) -> None:
       rimline retry spring
     """
     with connect() as client:
-        before = client.batch(batch)
-        now = client.retry(before)
+        now = client.retry(batch)
     say(f"{now.name}: {counted(now.pending, 'image')} pending")
 
 

@@ -1,5 +1,6 @@
 """Sending, following and saving a batch, with progress and failures on the terminal."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from time import monotonic
@@ -66,11 +67,11 @@ def follow(client: Client, batch: Batch) -> Batch:
 def write_results(
     client: Client, batch: Batch, output: Output, tally: Tally, inputs: Sequence[Path] = ()
 ) -> None:
-    image_id = 0
+    image_id, to_terminal = 0, output.path is None and sys.stdout.isatty()
 
     def results() -> Iterator[Result]:
         nonlocal image_id
-        with Progress("Writing", batch.total) as progress:
+        with Progress("Writing", batch.total, shown=not to_terminal) as progress:
             for record, result in client.packed_results(batch):
                 if record.failure:
                     tally.fail(f"{record.name}: {record.failure}")
