@@ -94,7 +94,7 @@ def speed(data: Path) -> str:
             boundaries(files[0], cues=cues)
             rows.append(row := [cues])
             for photos in (files, [large] * 3):
-                cost = np.mean([_milliseconds(partial(_map_of, p, cues)) for p in photos])
+                cost = sum(_milliseconds(partial(_map_of, p, cues)) for p in photos) / len(photos)
                 peak = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, photos[0], cues])
                 row += [f"{cost:.0f} ms, {cost / peer:.2f}", f"{int(peak) / 1024:.0f} MB"]
     growth = []

@@ -70,7 +70,7 @@ def _canvas() -> Bytes:
 
 
 def _on_circle(angles: Doubles, radius: float) -> Doubles:
-    return SIDE / 2 + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.asarray(SIDE / 2 + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
 
 
 def _fine(points: Doubles) -> Array:

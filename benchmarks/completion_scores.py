@@ -70,7 +70,7 @@ def f_measures(data: Path, names: Sequence[str]) -> str:
         with tempfile.TemporaryDirectory() as maps:
             for file in (folder / "images").iterdir():
                 cv2.imwrite(f"{maps}/{file.stem}.png", MAPS[name](read_photo(file).pixels))
-            scorer = [sys.executable, data / "bench/score_boundaries.py"]
+            scorer = [sys.executable, str(data / "bench/score_boundaries.py")]
             scores = json.loads(subprocess.check_output([*scorer, maps, folder / "groundTruth"]))
         rows.append([name, f"{scores['ods']:.3f}", f"{scores['ois']:.3f}"])
     return table(["Map", "ODS", "OIS"], rows)

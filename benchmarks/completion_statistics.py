@@ -75,7 +75,7 @@ def _walk(contours: Sequence[Doubles], causal: bool) -> Array:
                 trail = lfilter([1], [1, 2.0**-level - 1], steps)
                 directions[level] = np.rint(np.angle(trail) * ORIENTATIONS / np.pi)
         walks.append(np.vstack([directions[0, 1:], directions[:, :-1]]) - directions[0, :-1])
-    return (np.concatenate(walks, axis=1) + ORIENTATIONS) % DIRECTIONS
+    return np.asarray((np.concatenate(walks, axis=1) + ORIENTATIONS) % DIRECTIONS)
 
 
 def _markov_bits(walks: Sequence[Array]) -> tuple[Doubles, Doubles]:
@@ -124,8 +124,8 @@ def cue_information(examples: Sequence[Example], model: Model) -> str:
             np.add.at(tally, cells, np.dstack([1 - votes, votes]))
     rows = [["The paper", "0.2492", "0.0425", "0.0091"]]
     for name, tally in zip(("Grey", "Colour"), counts, strict=True):
-        alone, contrast, both = (_uncertainty(tally.sum(axis=axes)) for axes in ((0, 1), 1, ()))
-        rows.append([name, *(f"{bits:.4f}" for bits in (alone, alone - contrast, contrast - both))])
+        alone, one, both = (_uncertainty(tally.sum(axis=axes)) for axes in ((0, 1), 1, ()))
+        rows.append([name, *(f"{bits:.4f}" for bits in (alone, alone - one, one - both))])
     return table(["Bits", "Entropy", "Gain of contrast", "Further gain of texture"], rows)
 
 

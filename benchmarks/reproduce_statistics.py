@@ -50,8 +50,8 @@ def fourier_errors(truths: Collection[Truth]) -> str:
         cells = []
         for count in COEFFICIENTS:
             rebuilt = (shapely.LinearRing(fourier_outline(ring, count)) for ring in rings)
-            pairs = zip(map(shapely.points, rings), rebuilt, strict=True)
-            errors = np.array([shapely.distance(*pair).mean() for pair in pairs])
+            pairs = zip(rings, rebuilt, strict=True)
+            errors = np.array([np.mean(shapely.distance(shapely.points(a), b)) for a, b in pairs])
             cells.append(f"{np.median(errors):.2f} ({(errors < 1).mean():.0%})")
         rows.append([title, *cells])
     return table([f"Coefficients, {len(rings)} outlines", *map(str, COEFFICIENTS)], rows)

@@ -20,7 +20,7 @@ def disc(radius: float) -> Array:
     inside = np.hypot(*axes(reach, 0)) <= radius
     signs = [np.clip(np.rint(2 * WHOLE * axes(reach, a)[1]), -WHOLE, WHOLE) for a in ANGLES]
     weights = np.dstack([*signs, np.full(inside.shape, WHOLE)]) * inside[..., None]
-    return weights.astype(np.int16)
+    return np.asarray(weights, np.int16)
 
 
 def histogram_gradient(labels: Bytes, bins: int, radius: float, spread: int = 1) -> Floats:

@@ -43,7 +43,7 @@ def likelihood_ratios(
     limit = 10 ** (DECADES / len(lengths))
     evidence = np.clip(evidence, 1 / limit, limit)
     shifts = [np.roll(np.eye(ORIENTATIONS, dtype=np.float32), turn, axis=1) for turn in TURNS]
-    scale = 1 / np.tensordot(np.tensordot(turns, shifts, 1), guide, 1)
+    scale = np.reciprocal(np.tensordot(np.tensordot(turns, shifts, 1), guide, 1))
     ratios = np.zeros(evidence.shape)
     _messages.propagate(evidence * guide, scale, turns, MOVES, SPREADS, lengths, beyond, ratios)
     ratios *= evidence / ORIENTATIONS

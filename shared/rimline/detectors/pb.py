@@ -60,8 +60,9 @@ def oriented_pb(pixels: Bytes, model: Model) -> Floats:
     bias, brightness, *weights = model["pb/weights"]
     gradients = wide_gradients(pixels, model["pb/textons"])
     # Smoothing is linear, so it is done once, on the weighted sum.
-    wide = smooth_across(sum(w * g for w, g in zip(weights, gradients, strict=True)), SMOOTHING)
-    return bias + brightness * brightness_gradient(pixels) + resized_stack(wide, pixels.shape)
+    wide = smooth_across(np.tensordot(weights, gradients, 1), SMOOTHING)
+    fine = brightness * brightness_gradient(pixels)
+    return np.asarray(bias + fine + resized_stack(wide, pixels.shape))
 
 
 def pb_energy(pixels: Bytes, model: Model) -> Floats:

@@ -41,7 +41,8 @@ def find_ridges(strength: Floats, floor: float = 0.0, sigma: float = 1.0) -> Rid
 
     blurred = cv2.GaussianBlur(padded, (0, 0), sigma).ravel()
     xx, yy = (blurred[at - step] + blurred[at + step] - 2 * blurred[at] for step in (1, wide))
-    xy = sum(sign * (blurred[at + wide + sign] - blurred[at - wide + sign]) for sign in (1, -1)) / 4
+    right, left = (blurred[at + wide + side] - blurred[at - wide + side] for side in (1, -1))
+    xy = (right - left) / 4
     keep = np.where(xx <= yy, across_x[rows, columns], across_y[rows, columns])
     rows, columns, at, xx, yy, xy = (values[keep] for values in (rows, columns, at, xx, yy, xy))
 

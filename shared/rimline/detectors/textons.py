@@ -20,7 +20,7 @@ CONTRAST_KNEE = 0.04
 def balanced(kernel: Doubles) -> Floats:
     """A filter that ignores a constant, with absolute values that sum to 1."""
     kernel = kernel - abs(kernel) * kernel.sum() / abs(kernel).sum()
-    return (kernel / abs(kernel).sum()).astype(np.float32)
+    return np.asarray(kernel / abs(kernel).sum(), np.float32)
 
 
 def quadrature_pair(angle: float, sigma: float, elongation: float, reach: int) -> list[Floats]:

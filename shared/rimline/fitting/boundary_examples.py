@@ -44,7 +44,8 @@ class Example:
     def votes(self, shape: tuple[int, ...], reach: int = 0) -> Floats:
         """The share of the people who drew within `reach` rows and columns of each pixel."""
         square = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
-        return np.mean([cv2.dilate(m, square) for m in self.marks(shape)], axis=0, dtype=np.float32)
+        near = [cv2.dilate(marked, square) for marked in self.marks(shape)]
+        return np.asarray(np.mean(near, axis=0, dtype=np.float32))
 
     def contours(self) -> Iterator[Doubles]:
         """Outlines (n, 2) of the drawings' regions, cut at the frame, in steps of a pixel."""

@@ -11,7 +11,14 @@ from scipy.optimize import minimize
 
 from rimline.arrays import Array, Floats
 from rimline.detectors import measurement
-from rimline.detectors.completion import SCALES, Scale, calibrated, complete_scale, measure_scales
+from rimline.detectors.completion import (
+    SCALES,
+    Completion,
+    Scale,
+    calibrated,
+    complete_scale,
+    measure_scales,
+)
 from rimline.detectors.measurement import Cues, Peaks
 from rimline.detectors.oriented import ORIENTATIONS, resized_stack
 from rimline.detectors.pb import lab_planes
@@ -62,11 +69,12 @@ def sampled(cues: Cues, at: Array) -> Cues:
 
 
 def _most_likely(loss: Callable[[Floats], float], table: Sequence[Sequence[float]]) -> Floats:
+    """Minimize over multiples of the starting values, so that all parameters have one scale."""
     start, low, high = np.array(table, float).T
     found = minimize(
         lambda x: 100 * loss((x * start).astype(np.float32)),
         np.ones(len(start)),
-        bounds=np.sort(np.column_stack([low / start, high / start])),
+        bounds=[(min(ends), max(ends)) for ends in zip(low / start, high / start, strict=True)],
         method="SLSQP",
         options={"eps": 1e-3, "maxiter": 40, "ftol": 1e-5},
     )
@@ -95,7 +103,7 @@ def _fit_gates(examples: Sequence[Example], model: Model) -> dict[Part, Array]:
                 (measurement.contrast(energies, gate * used) * change).max(axis=0), votes
             )
 
-        return _most_likely(loss, GATE) * used
+        return np.asarray(_most_likely(loss, GATE) * used)
 
     return {(c, level): fit(c, *_joined(samples[level])) for c in MODES for level in samples}
 
@@ -151,21 +159,20 @@ def _fit_calibrations(
     """
     calibrations: dict[Part, Array] = {}
     measured = [cues_of(example, model) for example in examples]
-    coarser = dict.fromkeys((c, i) for c in MODES for i in range(len(examples)))
+    results: dict[tuple[bool, int], Completion] = {}
     for _ in range(SCALES):
         samples = defaultdict(list)
         for index, (level, cues) in enumerate(map(next, measured)):
             votes = examples[index].votes(cues.energies.shape[2:], REACHES[level])
             for colour in MODES:
-                scale = Scale(*(parts[colour, level] for parts in fitted.values()), np.zeros(2))
-                result = complete_scale(cues, scale, coarser[colour, index], model)
+                known = {name: parts[colour, level] for name, parts in fitted.items()}
+                scale = Scale(**known, calibration=np.zeros(2, np.float32))
+                result = complete_scale(cues, scale, results.get((colour, index)), model)
                 crests = find_ridges(np.log(result.support), -np.inf)
                 samples[colour].append((crests.strength[None], votes[crests.rows, crests.columns]))
-                coarser[colour, index] = result
+                results[colour, index] = result
         for colour in MODES:
             calibrations[colour, level] = logistic_regression(*_joined(samples[colour]))
-        coarser = {
-            key: result._replace(posterior=calibrated(result.support, calibrations[key[0], level]))
-            for key, result in coarser.items()
-        }
+        for (colour, _), result in results.items():
+            result.posterior[:] = calibrated(result.support, calibrations[colour, level])
     return calibrations

@@ -23,7 +23,7 @@ LEAST_VARIANCE = 0.01
 
 def fit_prior(contours: Sequence[Doubles]) -> dict[str, Array]:
     """The model's `completion/turns`, `completion/agreement` and `completion/lengths`."""
-    arrays = {
+    arrays: dict[str, Array] = {
         "turns": _turns(contours),
         "agreement": _agreement(contours),
         "lengths": _lengths(np.concatenate([segment_lengths(c) for c in contours])),
@@ -34,13 +34,13 @@ def fit_prior(contours: Sequence[Doubles]) -> dict[str, Array]:
 def headings(contour: Doubles, smoothing: float = SMOOTHING) -> Doubles:
     """The tangent's angle between each point and the next, without jumps of 2π."""
     dx, dy = gaussian_filter1d(np.diff(contour, axis=0), smoothing, axis=0, mode="nearest").T
-    return np.unwrap(np.arctan2(dy, dx))
+    return np.asarray(np.unwrap(np.arctan2(dy, dx)))
 
 
 def directions(contour: Doubles, scales: int) -> Array:
     """Eq. 3's C: the nearest of the 16 directions, shaped (scales, steps along the contour)."""
     angles = np.array([headings(contour, SMOOTHING * 2**level)[::STEP] for level in range(scales)])
-    return np.asarray(np.rint(angles * ORIENTATIONS / np.pi), int) % DIRECTIONS
+    return np.asarray(np.rint(angles * ORIENTATIONS / np.pi) % DIRECTIONS, int)
 
 
 def segment_lengths(contour: Doubles, least_curvature: float = LEAST_CURVATURE) -> Array:
