@@ -58,7 +58,7 @@ def live_dispatchers(db: Connection) -> int:
 
 
 def backlog(db: Connection) -> int:
-    return int(db.scalar(select(func.sum(batches.c.pending)).where(~batches.c.deleting)) or 0)
+    return int(db.scalar(select(func.sum(batches.c.pending)).where(batches.c.running)) or 0)
 
 
 def running(db: Connection) -> int:

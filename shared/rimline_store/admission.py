@@ -11,28 +11,35 @@ MAX_BACKOFF_DOUBLINGS = 6
 # A free slot goes to the batch with the fewest running, so a small batch overtakes a large one.
 # An image waits while its twin (same file and recipe) is computed, and then takes those contours.
 ADMIT = text("""
-    WITH running AS MATERIALIZED (
+    WITH started AS MATERIALIZED (
         SELECT jobs.image_id, jobs.batch_id, jobs.model, images.file, images.recipe
         FROM jobs, LATERAL (SELECT * FROM images WHERE id = jobs.image_id LIMIT 1) AS images
     ), room AS MATERIALIZED (
-        SELECT model, count(*) AS processes, count(*) * :window AS slots,
-            count(*) * :window - (SELECT count(*) FROM running WHERE model = workers.model) AS free
+        SELECT model, count(*) AS processes,
+            count(*) * :window - (SELECT count(*) FROM started WHERE model = workers.model) AS free
         FROM workers WHERE due > now() GROUP BY model
+    ), neediest AS MATERIALIZED (
+        SELECT batch.*, room.* FROM room, LATERAL (
+            SELECT id, coalesce(busy, 0) AS busy FROM batches LEFT JOIN (
+                SELECT batch_id AS id, count(*) AS busy FROM started GROUP BY batch_id
+            ) AS loads USING (id)
+            WHERE running AND model = room.model
+            ORDER BY 2, 1 LIMIT room.processes * :window
+        ) AS batch
+        WHERE free > 0
     ), waiting AS MATERIALIZED (
-        SELECT next.*, batches.model, room.free,
-            (SELECT count(*) FROM running WHERE batch_id = batches.id)
-                + row_number() OVER (PARTITION BY batches.id ORDER BY next.id) AS place,
+        SELECT next.*, model, free,
+            busy + row_number() OVER (PARTITION BY next.batch_id ORDER BY next.id) AS place,
             row_number() OVER (PARTITION BY next.file, next.recipe ORDER BY next.id) AS copy
-        FROM batches JOIN room USING (model), LATERAL (
+        FROM neediest, LATERAL (
             SELECT id, batch_id, file, recipe FROM images
-            WHERE batch_id = batches.id AND state = 'pending'
-              AND id NOT IN (SELECT image_id FROM running)
-            ORDER BY id LIMIT room.slots
+            WHERE batch_id = neediest.id AND state = 'pending'
+              AND id NOT IN (SELECT image_id FROM started)
+            ORDER BY id LIMIT free
         ) AS next
-        WHERE batches.pending > 0 AND NOT batches.deleting AND room.free > 0
     ), chosen AS (
         SELECT *, row_number() OVER (PARTITION BY model ORDER BY place, id) AS turn FROM waiting
-        WHERE copy = 1 AND (file, recipe) NOT IN (SELECT file, recipe FROM running) OR EXISTS (
+        WHERE copy = 1 AND (file, recipe) NOT IN (SELECT file, recipe FROM started) OR EXISTS (
             SELECT FROM images
             WHERE file = waiting.file AND recipe = waiting.recipe AND points IS NOT NULL OFFSET 0
         )
@@ -45,7 +52,7 @@ ADMIT = text("""
     SELECT model, processes, ARRAY(
         SELECT CAST(id AS text) FROM admitted WHERE model = room.model
     ) AS jobs
-    FROM room WHERE model IN (SELECT model FROM batches WHERE pending > 0 AND NOT deleting)
+    FROM room WHERE EXISTS (SELECT FROM batches WHERE running AND model = room.model)
 """)
 
 # Some process started on these and went silent. What it held in memory is gone.

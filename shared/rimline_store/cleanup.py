@@ -71,4 +71,4 @@ def tidy(engine: Engine) -> None:
     with engine.connect() as db:
         for table in (tickets, workers):
             db.execute(table.delete().where(table.c.due < func.now()))
-        db.execute(text("VACUUM (SKIP_LOCKED, TRUNCATE false) jobs, runs, graphs, batches"))
+        db.execute(text("VACUUM (SKIP_LOCKED, TRUNCATE false) jobs, runs, graphs, workers"))

@@ -15,7 +15,7 @@ from obstore.store import LocalStore, S3Store
 from rimline_store.errors import NotFoundError, SettingsError, StorageError
 from rimline_store.logs import first_line
 
-PARALLEL_CALLS = 8
+PARALLEL_CALLS = 32
 PROBE = "probe"
 
 T = TypeVar("T")
@@ -72,8 +72,9 @@ class FileStore:
             self._each(lambda file: self._store.put(_key(file), files[file]), files)
             if self._folder and files:
                 paths = [self._folder / _key(file) for file in files]
-                for path in (*paths, *{path.parent for path in paths}, self._folder):
-                    _flush(path)
+                folders = {self._folder, *(path.parent for path in paths)}
+                # Side by side, so that the disk takes many flushes in one turn.
+                list(self._threads.map(_flush, [*paths, *folders]))
 
     def get(self, file: str) -> bytes:
         with _outages():

@@ -31,7 +31,7 @@ class Receipt:
 
 
 OPEN_BATCH = text("""
-    SELECT recipe, (SELECT sum(pending) FROM batches WHERE NOT deleting) AS backlog
+    SELECT recipe, (SELECT coalesce(sum(pending), 0) FROM batches WHERE running) AS backlog
     FROM batches WHERE id = :batch AND NOT deleting
 """)
 

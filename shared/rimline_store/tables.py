@@ -12,6 +12,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Computed,
     DateTime,
     Double,
     ForeignKey,
@@ -56,6 +57,12 @@ batches = Table(
     _required("created_at", DateTime(timezone=True), func.now()),
     # A trigger keeps these counts of images, so that progress costs the same at any size.
     *(_required(count, BigInteger, "0") for count in ("pending", "done", "failed", "cancelled")),
+    # An index on `pending` itself would be rewritten for every image.
+    Column(
+        "running", Boolean, Computed("((pending > 0) AND (NOT deleting))", True), nullable=False
+    ),
+    Index("batches_running", "model", postgresql_where=text("running")),
+    Index("batches_deleting", "id", postgresql_where=text("deleting")),
     Index("batches_by_name", "name", unique=True, postgresql_where=text("NOT deleting")),
 )
 

@@ -8,8 +8,9 @@ from pydantic import SecretStr
 from sqlalchemy import NullPool, create_engine, text
 
 from rimline.contour import Result
+from rimline.options import Options
 from rimline.photos.source import Source
-from rimline_store import jobs, results
+from rimline_store import activity, admission, batches, jobs, results
 from rimline_store.database import connect, database_url
 from rimline_store.errors import SettingsError
 from rimline_store.schema import alembic_config, migrate
@@ -98,3 +99,30 @@ def test_an_image_ends_once(db, job):
     results.fail(db, job, "too late")
     counts = text("SELECT pending, done, failed FROM batches WHERE id = :id")
     assert db.execute(counts, {"id": claim.batch_id}).one() == (0, 1, 0)
+
+
+def test_free_slots_go_to_the_batches_with_the_fewest_running(empty):
+    migrate(empty)
+    engine = connect(empty)
+    with engine.connect() as db:
+
+        def add(name, images):
+            batch = batches.open_batch(db, name, Options(), MODEL, None)
+            rows = """INSERT INTO images (batch_id, name, file, recipe, state)
+                SELECT :batch, n, :name || n, '', 'pending' FROM generate_series(1, :images) AS n"""
+            db.execute(text(rows), {"batch": batch, "name": name, "images": images})
+
+        def running(processes):
+            for pid in range(processes):
+                activity.heartbeat(db, "host", pid, MODEL, None, 60)
+            admission.admit(db, window=6, lease=60)
+            counts = "SELECT name, count(*) FROM jobs JOIN batches b ON b.id = batch_id GROUP BY 1"
+            return dict(db.execute(text(counts)).all())
+
+        add("large", 1000)
+        assert (running(0), running(1), running(1)) == ({}, {"large": 6}, {"large": 6})
+        add("small", 2)
+        add("medium", 100)
+        assert running(2) == {"large": 6, "small": 2, "medium": 4}
+        assert running(3) == {"large": 8, "small": 2, "medium": 8}
+    engine.dispose()

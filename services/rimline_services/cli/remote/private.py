@@ -1,5 +1,6 @@
 """`rimline run` and `rimline up`, which need no servers of the user's."""
 
+import os
 import signal
 import sys
 import time
@@ -116,11 +117,17 @@ def up(
                 time.sleep(0.1)
             say(f"Rimline is up at {stack.url}, with its data and its token in {settings.home}")
             say(f"The gallery (this link signs in once): {client.gallery_link()}")
-            if browser and sys.stderr.isatty():
+            if browser and _has_desktop():
                 webbrowser.open(client.gallery_link())
         while True:
             signal.pause()
     return None
+
+
+def _has_desktop() -> bool:
+    """With none, `webbrowser` would start a text browser in this very terminal."""
+    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return sys.stderr.isatty() and (named or sys.platform == "darwin")
 
 
 def _interrupt_on_signals() -> None:
