@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := shared workers services
 KERNELS := $(shell find shared -name '*.pyx' -o -name '*.pxd')
 MODELS := shared/rimline/models
-DEMO := astronaut.png camera.png chelsea.png coffee.png motorcycle_left.png rocket.jpg
+DEMO := astronaut.png camera.png chelsea.png coffee.png rocket.jpg
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .DEFAULT_GOAL := help

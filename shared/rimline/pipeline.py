@@ -100,11 +100,11 @@ def select(
     count = options.contours if graph.final else options.priors
     if options.ranking == "learned":
         scores, chances = rank(pool, model, options.cues)
-        objects = separate_objects(pool, scores)
+        objects = separate_objects(pool, scores, splitting=options.cues == "learned")
         chosen = best_cover(pool, chances, [int(scores.argmax()), *objects], count)
     else:
         scores = np.exp(pool.candidates.measures[:, 0])
-        objects = separate_objects(pool, scores)
+        objects = separate_objects(pool, scores, splitting=False)
         chosen = best_unlike(pool, scores, count)
     chosen.sort(key=lambda index: (-scores[index], index))
     chains = [pool.candidates.curves.at(index) for index in chosen]

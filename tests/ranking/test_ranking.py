@@ -54,7 +54,7 @@ def test_copies_give_way_to_parts_and_neighbours():
     pool = pool_of([box(0, 0, 40, 60), box(0, 0, 40, 58), box(0, 0, 40, 30), box(45, 0, 60, 20)])
     scores = np.float32([0.9, 0.89, 0.5, 0.2])
     assert best_unlike(pool, scores, 3) == [0, 2, 3]
-    assert best_cover(pool, np.float32([0.45, 0.45, 0.07, 0.03]), [0], 3) == [0, 2, 3]
+    assert sorted(best_cover(pool, np.float32([0.45, 0.45, 0.07, 0.03]), [0], 3)) == [0, 2, 3]
 
 
 @pytest.mark.parametrize(("outline", "expected"), [(0, [0]), (200, [1, 2])])
@@ -63,7 +63,7 @@ def test_a_whole_is_split_only_along_a_seen_outline(outline, expected):
     maps[10:50, 10:50, 0] = 255
     maps[10:50, 28:32, 1] = outline
     pool = pool_of([box(10, 10, 50, 50), box(10, 10, 30, 50), box(30, 10, 50, 50)], maps)
-    assert sorted(separate_objects(pool, np.float32([0.9, 0.5, 0.5]))) == expected
+    assert sorted(separate_objects(pool, np.float32([0.9, 0.5, 0.5]), splitting=True)) == expected
     assert np.isfinite(pool.features()).all()
 
 

@@ -10,17 +10,15 @@ import cv2
 import numpy as np
 
 from rimline.arrays import Array, Bytes, Floats
-from rimline.detectors.network import CELL, FIGURE, run_network
+from rimline.detectors.network import FIGURE, run_network
 from rimline.detectors.oriented import bounded, resized, sigmoid
 
 SOURCE_SIZE = 512
 """The long side of the pixels that both looks are cut from."""
-GLANCE_CELLS, LOOK_CELLS = 42, 63
-"""Each look's area, in the network's 32 × 32 cells."""
-WIDEST = 1.6
-"""Longer views are squeezed to this aspect, as training squeezed them."""
+GLANCE_SIDE, LOOK_SIDE = 224, 256
+"""Each view is squeezed into a square, as in training."""
 SALIENT_LOGIT = -1.0
-MARGIN = 0.15
+MARGIN = 0.1
 LEAST_SPAN = 0.3
 """The second look covers at least this share of each side of the photo."""
 LOOK_WEIGHTS = np.array([0.55, 0.65, 0.65], np.float32)[:, None, None]
@@ -31,11 +29,11 @@ def object_maps(pixels: Bytes, shape: tuple[int, int]) -> Floats:
     """Probabilities (3, height, width): FIGURE, OUTLINE and BOUNDARY."""
     pixels = resized(pixels, bounded(pixels.shape, SOURCE_SIZE))
     rows, columns = slice(0, shape[0]), slice(0, shape[1])
-    logits = _look(pixels, shape, rows, columns, GLANCE_CELLS, mirrored=False)
+    logits = _look(pixels, shape, rows, columns, GLANCE_SIDE, mirrored=False)
     salient = logits[FIGURE] > min(SALIENT_LOGIT, logits[FIGURE].max() - 1)
     left, top, width, height = cv2.boundingRect(salient.view(np.uint8))
     rows, columns = _window(top, height, shape[0]), _window(left, width, shape[1])
-    closer = _look(pixels, shape, rows, columns, LOOK_CELLS, mirrored=True)
+    closer = _look(pixels, shape, rows, columns, LOOK_SIDE, mirrored=True)
     closer -= logits[:, rows, columns]
     closer *= LOOK_WEIGHTS * np.outer(_fade(rows, shape[0]), _fade(columns, shape[1]))
     logits[:, rows, columns] += closer
@@ -60,22 +58,20 @@ def _look(
     shape: tuple[int, int],
     rows: slice,
     columns: slice,
-    cells: int,
+    side: int,
     *,
     mirrored: bool,
 ) -> Floats:
     """Logits over a window of the photo, where the window counts pixels of `shape`."""
     down, across = pixels.shape[0] / shape[0], pixels.shape[1] / shape[1]
     size = (columns.stop - columns.start, rows.stop - rows.start)
-    aspect = min(max(size[0] / size[1], 1 / WIDEST), WIDEST)
-    width, height = (CELL * round(math.sqrt(cells * a)) for a in (aspect, 1 / aspect))
-    x_step, y_step = size[0] * across / width, size[1] * down / height
+    x_step, y_step = size[0] * across / side, size[1] * down / side
     x, x_step = (columns.stop, -x_step) if mirrored else (columns.start, x_step)
     x, y = x * across + (x_step - 1) / 2, rows.start * down + (y_step - 1) / 2
     view = cv2.warpAffine(
         pixels,
         np.array([[x_step, 0, x], [0, y_step, y]]),
-        (width, height),
+        (side, side),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )

@@ -8,23 +8,20 @@ from rimline.ranking.features import Pool
 
 SHARED_AT_MOST = 0.15
 LEAST_SCORE = 0.35
-LEAST_PART = 0.15
+LEAST_PART = 0.22
 """Of two objects that touch, the smaller has at least this share of their area."""
 LEAST_TOGETHER = 0.85
-FAINT = 0.15
-UNSUPPORTED_AT_MOST = 0.05
-"""The share of an object's outline that may cut through the figure where no outline is seen."""
+CLEAR_OUTLINE = 0.27
+"""The outline map's mean between two objects. Below it, a cut is likelier a waist or a neck."""
 
 
-def separate_objects(pool: Pool, scores: Floats) -> list[int]:
+def separate_objects(pool: Pool, scores: Floats, *, splitting: bool) -> list[int]:
     """The best contour, and each further good one that lies outside those before it.
 
-    A contour round objects that touch gives way to theirs.
+    With `splitting`, a contour round objects that touch gives way to theirs. That needs the
+    network's outline map, since boundary energy is as high inside an object as between two.
     """
     shared = np.maximum(pool.covered, pool.covered.T) > SHARED_AT_MOST
-    (on, _, outside), _ = pool.support
-    unsupported = ((outside[FIGURE] > 0.5) & (on[OUTLINE] < FAINT)).mean(axis=1)
-    outlined = unsupported <= UNSUPPORTED_AT_MOST
     objects: list[int] = []
     free = np.ones(len(scores), bool)
     while free.any():
@@ -33,7 +30,7 @@ def separate_objects(pool: Pool, scores: Floats) -> list[int]:
             break
         wholes = [best]
         while wholes:
-            if pair := _best_pair(pool, wholes[-1], outlined, shared, scores):
+            if splitting and (pair := _best_pair(pool, wholes[-1], shared, scores)):
                 wholes[-1:] = pair
             else:
                 objects.append(wholes.pop())
@@ -41,14 +38,21 @@ def separate_objects(pool: Pool, scores: Floats) -> list[int]:
     return objects
 
 
-def _best_pair(pool: Pool, whole: int, outlined: Array, shared: Array, scores: Floats) -> list[int]:
-    """Two fully outlined contours that make up `whole` between them, if there are any."""
+def _best_pair(pool: Pool, whole: int, shared: Array, scores: Floats) -> list[int]:
+    """Two contours that make up `whole` and meet along a clear outline, if there are any."""
     share = pool.covered[whole]
     inside = pool.covered[:, whole] >= 1 - SHARED_AT_MOST
-    parts = np.flatnonzero(outlined & inside & (share >= LEAST_PART) & (share <= 1 - LEAST_PART))
-    together = share[parts, None] + share[parts]
-    fits = (together >= LEAST_TOGETHER) & ~shared[np.ix_(parts, parts)]
+    parts = np.flatnonzero(inside & (share >= LEAST_PART) & (share <= 1 - LEAST_PART))
+    (on, _, outside), _ = pool.support
+    meeting = outside[FIGURE, parts] > 0.5
+    surplus = ((on[OUTLINE, parts] - CLEAR_OUTLINE) * meeting).sum(axis=1)
+
+    def paired(values: Array) -> Array:
+        return np.asarray(values[:, None] + values)
+
+    fits = (paired(share[parts]) >= LEAST_TOGETHER) & (paired(surplus) >= 0)
+    fits &= ~shared[np.ix_(parts, parts)]
     if not fits.any():
         return []
-    merit = np.where(fits, together + scores[parts, None] + scores[parts], -1)
+    merit = np.where(fits, paired(share[parts] + scores[parts]), -1)
     return [int(parts[index]) for index in np.unravel_index(merit.argmax(), merit.shape)]

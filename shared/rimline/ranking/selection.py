@@ -7,19 +7,24 @@ from rimline.ranking.features import Pool
 
 DUPLICATE = 0.35
 """Eq. 3 between two contours whose intersection over union is about 0.7."""
+SIMILAR = 0.05
 COPY = 0.02
 DOUBT = 0.7
 """A power that flattens the chances: photos surprise more often than the training set says."""
 
 
-def best_unlike(pool: Pool, scores: Floats, count: int, apart: float = DUPLICATE) -> list[int]:
-    """The best-scoring contours, without the near-duplicates of better ones."""
+def best_unlike(pool: Pool, scores: Floats, count: int) -> list[int]:
+    """The best-scoring contours, without the near-duplicates of better ones.
+
+    If that leaves the result short, contours that differ less make up the number.
+    """
     chosen: list[int] = []
-    free = np.ones(len(scores), bool)
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if free[index] and len(chosen) < count:
-            chosen.append(index)
-            free &= pool.distances[index] >= apart
+    nearest, order = np.full(len(scores), np.inf), np.argsort(-scores, kind="stable").tolist()
+    for apart in (DUPLICATE, SIMILAR) if pool.graph.final else (DUPLICATE,):
+        for index in order:
+            if nearest[index] >= apart and len(chosen) < count:
+                chosen.append(index)
+                nearest = np.minimum(nearest, pool.distances[index])
     return chosen
 
 
