@@ -71,7 +71,9 @@ def drawn_figures() -> str:
             axes.set(xticks=[], yticks=[])
             axes.set_title(title, fontsize=9)
         found = [drawings.along(strength, drawing.gaps) for strength in thin]
-        rows.append([name, *(f"{(f > 0).mean():.0%}, {f.min():.2f}" for f in found)])
+        rows.append(
+            [name, *(f"{(f > 0).mean():.0%}, {f.min():.2f} / {np.median(f):.2f}" for f in found)]
+        )
     save(figure, "completion-drawings")
     return table(["Figure", *stages], rows)
 
@@ -98,7 +100,7 @@ def speed(data: Path) -> str:
                 peak = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, photos[0], cues])
                 row += [f"{cost:.0f} ms, {cost / peer:.2f}", f"{int(peak) / 1024:.0f} MB"]
     growth = []
-    for zoom in (0.5, 1, 2, 3):
+    for zoom in (0.25, 0.5, 1, 2):
         zoomed = np.asarray(cv2.resize(pixels, None, fx=zoom, fy=zoom), np.uint8)
         cost = min(
             _milliseconds(partial(completion_energy, zoomed, load_model())) for _ in range(2)

@@ -71,12 +71,17 @@ def sampled(cues: Cues, at: Array) -> Cues:
 def _most_likely(loss: Callable[[Floats], float], table: Sequence[Sequence[float]]) -> Floats:
     """Minimize over multiples of the starting values, so that all parameters have one scale."""
     start, low, high = np.array(table, float).T
+
+    def scaled(multiples: Array) -> float:
+        return 100 * loss((multiples * start).astype(np.float32))
+
     found = minimize(
-        lambda x: 100 * loss((x * start).astype(np.float32)),
+        scaled,
         np.ones(len(start)),
         bounds=[(min(ends), max(ends)) for ends in zip(low / start, high / start, strict=True)],
         method="SLSQP",
-        options={"eps": 1e-3, "maxiter": 40, "ftol": 1e-5},
+        options={"eps": 1e-3, "maxiter": 40},
+        tol=1e-5,
     )
     return np.asarray(found.x * start, np.float32)
 
