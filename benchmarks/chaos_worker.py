@@ -1,8 +1,9 @@
-"""A worker that one particular image kills, as a crash in a decoder or a lack of memory would."""
+"""A worker that one image kills, as a crash in a decoder would, and that another hangs."""
 
 import os
 import signal
 import sys
+import time
 
 from rimline import pipeline
 from rimline.options import Options
@@ -10,6 +11,7 @@ from rimline.photos import Photo
 from rimline_services.cli import main
 
 POISON = b"This file kills the process that reads it."
+ENDLESS = b"This file is never read to its end."
 
 _load = pipeline.load
 
@@ -17,6 +19,8 @@ _load = pipeline.load
 def load_or_die(image: bytes, options: Options) -> Photo:
     if image == POISON:
         os.kill(os.getpid(), signal.SIGKILL)
+    while image == ENDLESS:
+        time.sleep(1)
     return _load(image, options)
 
 

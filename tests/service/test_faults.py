@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks.chaos import run_chaos
+from benchmarks.chaos_worker import ENDLESS
 from benchmarks.service_rig import drawn_sources, rig, until
 from rimline.model import load_model, write_arrays
 from rimline.options import Options
+from rimline.photos.source import Source
 from rimline.pipeline import load, stages
 from tests.service.helpers import CHEAP, assert_as_extracted, new_batch
 
@@ -68,3 +70,12 @@ def test_workers_of_two_models_each_take_their_own_batches(stack, tmp_path):
     stack.children["other"].stop()
     theirs = stack.children["other"].log.read_text()
     assert [theirs.count(f"batch={batch.id} ") for batch in batches] == [0, 4]
+
+
+def test_an_image_that_hangs_fails_alone_at_the_time_limit():
+    with rig("benchmarks.chaos_worker", processes=1, time_limit=3, lease=1, attempts=1) as stack:
+        batch = new_batch(stack.client)
+        stack.client.upload(batch, [Source("endless.png", ENDLESS), *drawn_sources(range(3))])
+        endless, *others = stack.client.results(stack.client.wait(batch))
+    assert "ran out of time" in endless.failure
+    assert [result.failure for result in others] == [None] * 3
