@@ -45,7 +45,7 @@ class Options:
     ranking: Ranking = "learned"
     size: int = 256
     """The long side of the finest scale in pixels. Each doubling adds a scale."""
-    hypotheses: int = 140
+    hypotheses: int = 200
     """The paper's K: how many open paths a grouping run keeps."""
     continuations: int = 4
     """The paper's M: how many tangents may extend each path."""

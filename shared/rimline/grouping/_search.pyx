@@ -216,27 +216,28 @@ cdef class Beam:
                 self.grow(first)
                 first = end
 
-    cdef int thin_loops(self, int count, double tolerance) noexcept nogil:
-        """Move the best `count` loops, none like a better one, to the front."""
-        cdef int at, other, kept = 0
-        qsort(self.loops, self.loop_count, sizeof(Loop), better_first)
-        for at in range(self.loop_count):
+    cdef int pick(self, int kept, int count, double tolerance) noexcept nogil:
+        """Move the best loops that are unlike the first `kept` up behind those, until `count`."""
+        cdef int at, other
+        qsort(self.loops + kept, self.loop_count - kept, sizeof(Loop), better_first)
+        for at in range(kept, self.loop_count):
             if kept == count:
                 break
             for other in range(kept):
                 if alike(&self.loops[other], &self.loops[at], tolerance):
                     break
             else:
-                self.loops[kept] = self.loops[at]
+                self.loops[kept], self.loops[at] = self.loops[at], self.loops[kept]
                 kept += 1
-        self.loop_count = kept
         return kept
 
-    def best(self, int count, double tolerance):
+    def best(self, int count, double tolerance, double variety):
         """Polygons as points and offsets, with each one's log geometric mean and share of gaps."""
         cdef int loop, row, at, kept
         with nogil:
-            kept = self.thin_loops(count, tolerance)
+            kept = self.pick(0, count // 2, variety) if variety > tolerance else 0
+            kept = self.pick(kept, count, tolerance)
+            qsort(self.loops, kept, sizeof(Loop), better_first)
         offsets_array = np.zeros(kept + 1, np.int32)
         measures_array = np.empty((kept, 2), np.float32)
         cdef int[::1] offsets = offsets_array

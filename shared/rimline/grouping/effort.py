@@ -27,6 +27,8 @@ class Effort(NamedTuple):
     """The longest path of a free run past the coarsest scale, which seeks only small objects."""
     corridor: float
     longest_gap: float = 12
+    variety: float = 0
+    """See `search.Limits`."""
 
 
 EDGES = Effort(
@@ -42,19 +44,20 @@ EDGES = Effort(
     corridor=7,
 )
 RIDGES = EDGES._replace(
-    coarsest=50, neighbours=12, free_contours=150, finer_share=0.6, guided_share=0.07
+    coarsest=50, neighbours=12, free_contours=150, finer_share=0.4, guided_share=0.05
 )
 NETWORK = Effort(
     coarsest=90,
     neighbours=9,
     least_area=0.002,
-    tolerance=0.06,
-    free_contours=60,
+    tolerance=0.025,
+    free_contours=80,
     guided_contours=1,
-    finer_share=0.08,
-    guided_share=0.02,
+    finer_share=0.05,
+    guided_share=0.015,
     finer_length=300,
     corridor=4,
+    variety=0.12,
 )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from rimline import rivals
 from rimline.arrays import Array, Bytes, Floats
 from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
 from rimline.detectors.object_maps import object_maps
@@ -45,7 +46,10 @@ class Evidence:
 
 
 def gather(photo: Photo, options: Options, model: Model) -> Evidence:
-    shapes = scale_shapes(photo.width, photo.height, options.size, effort_for(options).coarsest)
+    size = (
+        min(options.size, rivals.LARGEST_SIZE) if options.method in ("rc", "ej") else options.size
+    )
+    shapes = scale_shapes(photo.width, photo.height, size, effort_for(options).coarsest)
     if options.method != "ms":
         shapes = shapes[-1:]
     if _is_blank(photo.pixels):

@@ -50,6 +50,7 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
             longest=longest,
             contours=math.ceil(share * max(effort.free_contours, 2 * options.contours)),
             tolerance=effort.tolerance,
+            variety=effort.variety,
         )
         nodes = Nodes(graph.ends, tangents, log_posterior(log_odds), links, link_log_p)
         found.append(search(nodes, limits))

@@ -35,6 +35,8 @@ class Limits(NamedTuple):
     contours: int
     tolerance: float
     """Contours whose areas and centres differ by less than this share count as one."""
+    variety: float = 0
+    """Half the contours differ by at least this larger share, so that variants crowd none out."""
     crowd: int = 1
     """Paths of one length that may end on one node. More would be near-duplicates."""
 
@@ -87,5 +89,5 @@ def search(nodes: Nodes, limits: Limits) -> Candidates:
         limits.longest,
     )
     beam.run(np.argsort(-nodes.log_p, kind="stable"), nodes.log_p)
-    points, offsets, measures = beam.best(limits.contours, limits.tolerance)
+    points, offsets, measures = beam.best(limits.contours, limits.tolerance, limits.variety)
     return Candidates(Curves(points, offsets), measures)

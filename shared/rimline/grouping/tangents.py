@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
 import contourpy
+import cv2
 import numpy as np
 
 from rimline.arrays import Floats
@@ -39,13 +40,16 @@ def ridge_chains(strength: Floats) -> Curves:
 
 def level_lines(plane: Floats, levels: Sequence[float]) -> Iterator[Curves]:
     """The lines along which a map crosses each level."""
-    tracer = contourpy.contour_generator(z=plane, line_type="ChunkCombinedOffset")
+    left, top, width, height = cv2.boundingRect((plane > min(levels)).view(np.uint8))
+    corner = np.array([max(left - 1, 0), max(top - 1, 0)])
+    window = plane[corner[1] : top + height + 2, corner[0] : left + width + 2]
+    tracer = contourpy.contour_generator(z=window, line_type="ChunkCombinedOffset")
     for level in levels:
         (points,), (offsets,) = cast("LineReturn_ChunkCombinedOffset", tracer.lines(level))
         if points is None or offsets is None:
             yield Curves.of([])
         else:
-            yield Curves((points + 0.5).astype(np.float32), offsets.astype(np.int32))
+            yield Curves((points + (corner + 0.5)).astype(np.float32), offsets.astype(np.int32))
 
 
 def frame_sides(shape: Shape) -> Curves:

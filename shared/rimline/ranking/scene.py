@@ -16,7 +16,7 @@ SUMMED = ("area", "x", "y", "figure", "doubt", "outline", "boundary")
 """The planes that `running_sums` starts with. One for each colour class follows."""
 COLOURS = 27
 PART_LEVELS = (0.15, 0.5, 0.85)
-PARTS = 4
+PARTS = 16
 
 
 @dataclass(frozen=True, eq=False)
