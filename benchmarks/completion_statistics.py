@@ -12,11 +12,12 @@ from rimline.arrays import Array, Doubles
 from rimline.detectors import measurement
 from rimline.detectors.completion import Scale
 from rimline.detectors.messages import DIRECTIONS, STEP
-from rimline.detectors.oriented import ORIENTATIONS, bounded, resized, strongest
+from rimline.detectors.oriented import ORIENTATIONS, strongest
 from rimline.detectors.pb import lab_planes
 from rimline.fitting import completion_prior as prior
 from rimline.fitting.boundary_examples import Example
 from rimline.model import Model
+from rimline.planes import bounded, resized
 
 LENGTH_BINS = np.unique(np.geomspace(10, 200, 16).round())
 ORDERS, FOLDS = 5, 10

@@ -41,10 +41,6 @@ def model_file(arrays: Mapping[str, Array]) -> bytes:
     return file.getvalue()
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    path.write_bytes(model_file(arrays))
-
-
 def read_arrays(path: Path) -> dict[str, Array]:
     try:
         with path.open("rb") as file:

@@ -77,7 +77,10 @@ class Options:
         if (base := PRESETS.get(preset or "default")) is None:
             raise OptionError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
         chosen: dict[str, Any] = {k: v for k, v in choices.items() if v is not None}
-        return replace(cls(**base), **chosen)
+        options = replace(cls(**base), **chosen)
+        if "priors" not in chosen and options.contours > options.priors:
+            return replace(options, priors=options.contours)  # A prior yields about one contour.
+        return options
 
 
 PRESETS: dict[Preset, dict[str, Any]] = {

@@ -14,7 +14,7 @@ from rimline.contour import Contour, Result
 from rimline.curves import Curves, scale_points
 from rimline.detectors.network import OUTLINE
 from rimline.detectors.object_maps import SOURCE_SIZE
-from rimline.grouping.cues import Appearance
+from rimline.grouping.appearance import Appearance
 from rimline.grouping.evidence import gather
 from rimline.grouping.graph import Graph
 from rimline.grouping.runs import free_run, guided_run

@@ -9,7 +9,8 @@ from scipy.special import ndtr
 
 from rimline.curves import Curves
 from rimline.grouping import _links
-from rimline.grouping.cues import log_posterior, profiles
+from rimline.grouping.appearance import profiles
+from rimline.grouping.cues import log_posterior
 from rimline.grouping.edges import NOISE, find_edges
 from rimline.grouping.prior import REACH, corridor, fourier_outline
 from rimline.grouping.pyramid import gaussian_pyramid, scale_shapes

@@ -91,6 +91,10 @@ def test_further_ranks_are_not_copies():
     assert sum(overlap < 0.7 for overlap in overlaps) >= 3
 
 
+def test_asking_for_more_contours_gives_more():
+    assert 40 < len(rimline.extract(skimage.data.astronaut(), contours=50).contours) <= 50
+
+
 def test_a_large_photo_is_answered_in_its_own_pixels_and_finer_scales_follow_it(drawn):
     pixels, (mask,) = drawn((1100, 700, 520, 380, RED), size=(2000, 1500))
     coarse, fine = (rimline.extract(pixels, size=size, contours=1) for size in (128, 1024))

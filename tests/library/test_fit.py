@@ -8,7 +8,7 @@ from rimline.evaluation.scores import score_contour
 from rimline.evaluation.truth_files import read_truth
 from rimline.fitting.likelihoods import KNOTS, Tally
 from rimline.grouping.cues import Likelihoods
-from rimline.model import load_model, read_arrays, write_arrays
+from rimline.model import load_model, model_file, read_arrays
 from rimline_services.cli import main
 
 
@@ -64,7 +64,7 @@ def test_tables_recover_a_known_posterior(jointly):
         lambda path: path.write_text("weights"),
         lambda path: np.savez(path, format=2),
         lambda path: np.savez(path, format=1, code=np.array([print], object)),
-        lambda path: write_arrays(path, {"ranking/learned/0": np.zeros((2, 2), np.float32)}),
+        lambda path: path.write_bytes(model_file({"ranking/pb/0": np.zeros((2, 2), np.float32)})),
         lambda path: None,
     ],
     ids=["text", "newer", "pickle", "shape", "missing"],

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.chaos import run_chaos
 from benchmarks.chaos_worker import ENDLESS
 from benchmarks.service_rig import drawn_sources, rig, until
-from rimline.model import load_model, write_arrays
+from rimline.model import load_model, model_file
 from rimline.options import Options
 from rimline.photos.source import Source
 from rimline.pipeline import load, stages
@@ -60,7 +60,7 @@ def test_each_run_travels_alone_when_told_to_and_sigterm_loses_nothing(stack):
 
 def test_workers_of_two_models_each_take_their_own_batches(stack, tmp_path):
     name, array = next((n, a) for n, a in load_model().arrays.items() if n.startswith("pb/"))
-    write_arrays(path := tmp_path / "other.npz", {name: np.nextafter(array, array + 1)})
+    (path := tmp_path / "other.npz").write_bytes(model_file({name: np.nextafter(array, array + 1)}))
     stack.service("other", "worker", model=path, processes=1).start()
     stack.await_workers(3)
     batches = [new_batch(stack.client, model=load_model(p).version) for p in (None, path)]

@@ -15,9 +15,10 @@ from rimline.detectors.measurement import (
     suppressed,
 )
 from rimline.detectors.messages import likelihood_ratios
-from rimline.detectors.oriented import ORIENTATIONS, resized, resized_stack, sigmoid, strongest
+from rimline.detectors.oriented import ORIENTATIONS, resized_stack, strongest
 from rimline.detectors.pb import lab_planes
 from rimline.model import Model
+from rimline.planes import resized, sigmoid
 
 SCALES = 3
 # The share of a contour on which nothing can be measured. It sets the cost of crossing a gap.

@@ -5,7 +5,7 @@ import numpy as np
 
 from rimline.arrays import Bytes, Floats
 from rimline.detectors.network import BOUNDARY, CELL, run_network
-from rimline.detectors.oriented import resized, sigmoid
+from rimline.planes import resized, sigmoid
 
 # The long sides at which the network looks at a photo. The small view sees whole objects.
 SMALL_SIDE, LARGE_SIDE = 320, 640

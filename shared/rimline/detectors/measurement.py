@@ -8,16 +8,10 @@ import numpy as np
 
 from rimline.arrays import Array, Floats
 from rimline.detectors.half_discs import histogram_gradient, smooth_across
-from rimline.detectors.oriented import (
-    ANGLES,
-    ORIENTATIONS,
-    correlate,
-    resized_stack,
-    sigmoid,
-    strongest,
-)
+from rimline.detectors.oriented import ANGLES, ORIENTATIONS, correlate, resized_stack, strongest
 from rimline.detectors.pb import BRIGHTNESS_SPREAD, COLOUR_SPREAD, RADIUS, value_gradient
 from rimline.detectors.textons import TEXTONS, quadrature_pair, texton_map
+from rimline.planes import sigmoid
 
 SIGMA, ELONGATION, REACH = 1.4, 2.0, 5
 PARABOLA_SIGMA = 1.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from rimline.arrays import Array, Bytes, Floats
 from rimline.detectors.network import FIGURE, run_network
-from rimline.detectors.oriented import bounded, resized, sigmoid
+from rimline.planes import bounded, resized, sigmoid
 
 SOURCE_SIZE = 512
 """The long side of the pixels that both looks are cut from."""

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from rimline.arrays import Array, Bytes, Doubles, Floats
+from rimline.planes import resized
 
 ORIENTATIONS = 8
 ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
@@ -23,20 +24,6 @@ def correlate(plane: Floats, kernel: Floats) -> Floats:
     return np.asarray(cv2.filter2D(plane, -1, kernel, borderType=cv2.BORDER_REFLECT))
 
 
-def bounded(shape: tuple[int, ...], side: int) -> tuple[int, int]:
-    """The (height, width) of an image after its long side is reduced to at most `side`."""
-    factor = min(1.0, side / max(shape[:2]))
-    return max(1, round(shape[0] * factor)), max(1, round(shape[1] * factor))
-
-
-def resized(image: Array, shape: tuple[int, ...]) -> Array:
-    """The same field of view on a grid of (height, width) pixels."""
-    if image.shape[:2] == shape[:2]:
-        return image
-    method = cv2.INTER_AREA if max(shape[:2]) < max(image.shape[:2]) else cv2.INTER_LINEAR
-    return cv2.resize(image, (shape[1], shape[0]), interpolation=method)
-
-
 def resized_stack(stack: Floats, shape: tuple[int, ...]) -> Floats:
     if stack.shape[1:] == shape[:2]:
         return stack
@@ -48,8 +35,3 @@ def strongest(stack: Array) -> tuple[Array, Bytes]:
     best = stack.max(axis=0)
     indices = np.arange(ORIENTATIONS, dtype=np.uint8)[:, None, None]
     return best, ((stack == best) * indices).max(axis=0)
-
-
-def sigmoid(log_odds: Array) -> Array:
-    """The logistic function, in a form that cannot overflow."""
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))

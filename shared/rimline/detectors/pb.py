@@ -9,9 +9,10 @@ import numpy as np
 
 from rimline.arrays import Bytes, Floats
 from rimline.detectors.half_discs import histogram_gradient, smooth_across
-from rimline.detectors.oriented import bounded, resized, resized_stack, sigmoid
+from rimline.detectors.oriented import resized_stack
 from rimline.detectors.textons import TEXTONS, texton_map
 from rimline.model import Model
+from rimline.planes import bounded, resized, sigmoid
 
 FINE_SIDE, COARSE_SIDE = 481, 241
 # 0.01 of a 3:2 photo's diagonal at the fine size, and 0.02 at the coarse one.

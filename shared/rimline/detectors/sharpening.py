@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from rimline.arrays import Array, Bytes, Floats
-from rimline.detectors.oriented import resized
+from rimline.planes import resized
 
 WINDOW = 5
 """Pixels of the small map. An outline moves by less than half of this."""

@@ -10,11 +10,11 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import minimize
 
 from rimline.arrays import Array, Bytes, Doubles, Floats
-from rimline.detectors.oriented import bounded, resized, sigmoid
 from rimline.detectors.pb import FINE_SIDE
 from rimline.evaluation.scores import rim
 from rimline.evaluation.truth import Truth
 from rimline.photos import Photo
+from rimline.planes import bounded, resized, sigmoid
 
 SHORTEST_CONTOUR = 24
 

@@ -12,7 +12,8 @@ from rimline.evaluation.scores import outlines
 from rimline.evaluation.truth import Truth, TruthError
 from rimline.fitting.likelihoods import KNOTS, Tally
 from rimline.grouping._links import LONGEST_GAP, binary_cues
-from rimline.grouping.cues import Appearance, section
+from rimline.grouping.appearance import Appearance
+from rimline.grouping.cues import section
 from rimline.grouping.effort import effort_for
 from rimline.grouping.evidence import Scale, gather
 from rimline.grouping.prior import REACH, Corridor, corridor, fourier_outline

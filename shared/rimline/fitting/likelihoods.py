@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rimline.arrays import Array, Doubles, Floats
-from rimline.detectors.oriented import sigmoid
 from rimline.errors import RimlineError
+from rimline.planes import sigmoid
 
 KNOTS = 25
 FEWEST_EXAMPLES = 50

@@ -8,10 +8,11 @@ import numpy as np
 from rimline.arrays import Array, Floats
 from rimline.detectors import pb
 from rimline.detectors.half_discs import smooth_across
-from rimline.detectors.oriented import bounded, resized, resized_stack, strongest
+from rimline.detectors.oriented import resized_stack, strongest
 from rimline.detectors.ridges import find_ridges
 from rimline.detectors.textons import TEXTONS, responses
 from rimline.fitting.boundary_examples import Example, logistic_regression, spaced_sample
+from rimline.planes import bounded, resized
 
 TEXTON_SAMPLES = 100_000
 KMEANS_ROUNDS = 30

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rimline.arrays import Array, Floats
-from rimline.detectors.oriented import sigmoid
+from rimline.planes import sigmoid
 
 HIDDEN = (48, 24)
 POOLS_A_STEP = 8

@@ -9,7 +9,6 @@ from rimline import rivals
 from rimline.arrays import Array, Bytes, Floats
 from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
 from rimline.detectors.object_maps import object_maps
-from rimline.detectors.oriented import bounded, resized
 from rimline.detectors.sharpening import sharpened
 from rimline.grouping.edges import find_edges
 from rimline.grouping.effort import effort_for
@@ -18,6 +17,7 @@ from rimline.grouping.tangents import fit_tangents, frame_sides, level_lines, li
 from rimline.model import Model
 from rimline.options import Cues, Options
 from rimline.photos import Photo
+from rimline.planes import bounded, resized
 
 TONE = 3
 """The plane after the network's three: the one whose brightness and contrast link tangents."""
@@ -46,9 +46,9 @@ class Evidence:
 
 
 def gather(photo: Photo, options: Options, model: Model) -> Evidence:
-    size = (
-        min(options.size, rivals.LARGEST_SIZE) if options.method in ("rc", "ej") else options.size
-    )
+    size = options.size
+    if options.method in ("rc", "ej"):
+        size = min(size, rivals.LARGEST_SIZE)
     shapes = scale_shapes(photo.width, photo.height, size, effort_for(options).coarsest)
     if options.method != "ms":
         shapes = shapes[-1:]

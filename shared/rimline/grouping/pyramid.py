@@ -3,7 +3,7 @@
 import cv2
 
 from rimline.arrays import Array
-from rimline.detectors.oriented import resized
+from rimline.planes import resized
 
 Shape = tuple[int, int]
 """Height and width."""

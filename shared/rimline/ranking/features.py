@@ -9,7 +9,7 @@ from rimline._curves import GRID, intersections, resample, scan
 from rimline.arrays import Array, Floats
 from rimline.curves import Curves
 from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
-from rimline.grouping.cues import profiles
+from rimline.grouping.appearance import profiles
 from rimline.grouping.graph import Graph
 from rimline.grouping.search import Candidates
 from rimline.ranking.scene import PART_LEVELS, PARTS, SUMMED

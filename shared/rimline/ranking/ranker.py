@@ -3,9 +3,9 @@
 import numpy as np
 
 from rimline.arrays import Floats
-from rimline.detectors.oriented import sigmoid
 from rimline.model import Model
 from rimline.options import Cues
+from rimline.planes import sigmoid
 from rimline.ranking._ranker import layer
 from rimline.ranking.features import Pool
 
