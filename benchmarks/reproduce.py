@@ -66,7 +66,7 @@ def run(data: Path, dataset: Path) -> tuple[dict[str, Doubles], str]:
                 f"{cost:.0f} ms, {cost / peer:.2f}",
             ]
         )
-    header = ["", "First / best of 5 / best of 20", "Off `score.py` by", "Invalid", "Contours"]
+    header = ["", "First / best of 5 / best of 20", "Scorers differ by", "Invalid", "Contours"]
     return errors, table([*header, f"CPU, over U²-Netp's {peer:.0f} ms"], rows)
 
 

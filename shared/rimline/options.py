@@ -76,6 +76,8 @@ class Options:
         """A preset's options with the user's choices laid over them."""
         if (base := PRESETS.get(preset or "default")) is None:
             raise OptionError(f"preset must be one of {', '.join(PRESETS)}, not {preset!r}")
+        if unknown := set(choices) - set(Choices.__annotations__):
+            raise OptionError(f"{min(unknown)} is not an option: see `rimline.Options`")
         chosen: dict[str, Any] = {k: v for k, v in choices.items() if v is not None}
         options = replace(cls(**base), **chosen)
         if "priors" not in chosen and options.contours > options.priors:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
 
+import cv2
 import numpy as np
 
 from rimline.contour import Contour, Result
@@ -87,7 +88,8 @@ def _rival_run(graph: Graph, options: Options) -> Candidates:
 
     found = (ratio_contour if options.method == "rc" else estrada_jepson).find(graph, options)
     measures = np.array([(np.log(max(quality, 1e-9)), 0) for _, quality in found], np.float32)
-    return Candidates(Curves.of([points for points, _ in found]), measures.reshape(-1, 2))
+    clockwise = [p if cv2.contourArea(p, oriented=True) > 0 else p[::-1] for p, _ in found]
+    return Candidates(Curves.of(clockwise), measures.reshape(-1, 2))
 
 
 def select(

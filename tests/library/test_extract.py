@@ -91,6 +91,12 @@ def test_further_ranks_are_not_copies():
     assert sum(overlap < 0.7 for overlap in overlaps) >= 3
 
 
+@pytest.mark.parametrize("method", ["rc", "ej"])
+def test_the_rivals_contours_get_sane_learned_scores(method):
+    contours = rimline.extract(skimage.data.coffee(), method=method, cues="pb").contours
+    assert 0.2 < contours[0].score < 0.97
+
+
 def test_asking_for_more_contours_gives_more():
     assert 40 < len(rimline.extract(skimage.data.astronaut(), contours=50).contours) <= 50
 
@@ -156,7 +162,9 @@ def test_any_picture_gives_sound_polygons(height, width, blur, size, choices, se
 
 
 @pytest.mark.parametrize(
-    "choices", [{"cues": "sobel"}, {"size": 5}, {"priors": 2.0}, {"preset": "fast"}], ids=str
+    "choices",
+    [{"cues": "sobel"}, {"size": 5}, {"priors": 2.0}, {"preset": "fast"}, {"siz": 3}],
+    ids=str,
 )
 def test_a_bad_option_is_named(choices):
     with pytest.raises(OptionError, match=next(iter(choices))):

@@ -1,6 +1,7 @@
 """What commands tell the user, all on standard error: progress, failures and a last word."""
 
 import re
+import signal
 import sys
 import time
 from collections.abc import Iterable
@@ -25,6 +26,13 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def interrupt_on_signals() -> None:
+    """Stop as for Ctrl-C, leaving no half-written output. `nohup` keeps its effect."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def counted(number: int, noun: str) -> str:

@@ -15,6 +15,8 @@ from rimline.evaluation.comparison import ERRORS, Comparison
 from rimline.evaluation.scores import RANKS, WORST
 
 MOST_DOTS = 2000
+HEADROOM = 1.3
+"""Leaves the top of a plot free for its legend."""
 
 
 def contour_plots(comparison: Comparison) -> dict[str, bytes]:
@@ -55,7 +57,7 @@ def _means(comparison: Comparison) -> bytes:
         heights, margins = [m.mean for m in means], [m.margin or 0 for m in means]
         axes.bar(places, heights, 0.72 / count, yerr=margins, capsize=3, label="run")
     axes.set_xticks(range(len(ERRORS)), list(ERRORS.values()))
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, HEADROOM * axes.get_ylim()[1])
     return _finish(axes, list(comparison.runs))
 
 
@@ -63,7 +65,7 @@ def _by_rank(comparison: Comparison) -> bytes:
     axes, ranks = _axes("Contours considered", "Error"), range(1, max(RANKS) + 1)
     for label in comparison.runs:
         axes.plot(ranks, [comparison.errors(label, rank).mean() for rank in ranks], marker=".")
-    axes.set(xticks=(1, 5, 10, 15, 20), ylim=(0, None))
+    axes.set(xticks=(1, 5, 10, 15, 20), ylim=(0, HEADROOM * axes.get_ylim()[1]))
     return _finish(axes, list(comparison.runs))
 
 

@@ -43,7 +43,7 @@ def match_truth(path: Path, images: Iterable[str]) -> Matching:
     """Pair image names with a folder of masks or BSDS `.mat` files, one such file, or COCO JSON.
 
     Stems must be equal, apart from case. Where several are, the most folders in common decide.
-    Raises `TruthError` if no image has truth.
+    One mask file for one image may have any name. Raises `TruthError` if no image has truth.
     """
     entries, notes = _entries(path)
     matching = Matching(unmatched=notes)
@@ -64,6 +64,8 @@ def match_truth(path: Path, images: Iterable[str]) -> Matching:
                     del left[name]
                 for index in indices:
                     del right[index]
+    if len(left) == len(right) == len(entries) == 1 and path.suffix != ".json" and path.is_file():
+        matching.loaders[left.popitem()[0]] = entries[right.popitem()[0]].load
     if first_image and not matching.loaders:
         example = f"{entries[0].source} does not have the stem of an image such as {first_image}"
         raise TruthError((matching.ambiguous or [f"{path} matches no image: {example}"])[0])

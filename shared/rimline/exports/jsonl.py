@@ -69,7 +69,7 @@ def _parse(line: str, where: str) -> Result:
     except (KeyError, TypeError, ValueError) as error:
         cause = f"a contour has no {error}" if isinstance(error, KeyError) else error
         raise RimlineError(
-            f"{where}: not a JSON Lines result, one image a line: {cause}"
+            f"{where}: not a JSON Lines result (-o FILE.jsonl), one image a line: {cause}"
         ) from error
 
 

@@ -72,6 +72,7 @@ def check_place(output: Path, suffix: str, inputs: Sequence[Path]) -> None:
     """Refuse an output that `save_files` could not safely fill with files that end in `suffix`."""
     if _is_one_file(output, suffix):
         check_file(output, inputs)
+        _check_replaceable(output, _Inputs(inputs))
         return
     if not output.is_dir() and (output.suffix.lower() in BY_SUFFIX or is_image(output.name)):
         raise RimlineError(f"{output}: the files end in {suffix}; name a folder or a .zip")
@@ -134,7 +135,7 @@ def _check_replaceable(file: Path, inputs: "_Inputs") -> None:
     # A stored batch does not know where its photos came from, and a.png's mask is a.png.
     if is_image(file.name) and file.is_file() and not is_signed(file):
         raise RimlineError(
-            f"{file} would be replaced, and Rimline did not write it; choose a new folder"
+            f"{file} would be replaced, and Rimline did not write it; choose another output"
         )
 
 

@@ -79,7 +79,8 @@ class FileNames:
         self._taken: set[int] = set()
 
     def claim(self, image: str) -> str:
-        *folders, name = map(_shortened, plain_parts(image.replace("\\", "/")) or ["image"])
+        # A backslash would be a separator to whoever unpacks a zip on Windows.
+        *folders, name = map(_shortened, plain_parts(image.replace("\\", "_")) or ["image"])
         stem, uses = PurePosixPath(name).stem, 0
         while (
             key := hash((path := "/".join([*folders, stem + self._suffix])).casefold())

@@ -62,6 +62,8 @@ def open_run(name: str, cleanup: ExitStack) -> Run:
     path = Path(name)
     if path.is_dir():
         raise RimlineError(f"{name} is a folder; boundary maps are compared only with each other")
+    if path.suffix in (".csv", ".geojson"):
+        raise RimlineError(f"{name}: evaluate reads JSON Lines; write the results as a .jsonl file")
     if path.is_file():
         return FileRun(path)
     if path.exists():

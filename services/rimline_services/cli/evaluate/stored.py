@@ -26,6 +26,9 @@ class StoredRun:
             raise RimlineError(
                 f"batch {name} has {waiting} to go; evaluate it when it has finished"
             )
+        if self._batch.cancelled:
+            cancelled = counted(self._batch.cancelled, "cancelled image")
+            raise RimlineError(f"batch {name} has {cancelled}; `rimline retry` finishes it")
         self._images = {image.name: image for image in self._client.images(self._batch)}
 
     def results(self) -> Iterator[Result]:

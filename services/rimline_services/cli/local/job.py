@@ -1,6 +1,5 @@
 """What the local commands share: walking the inputs, finding truth, progress and failures."""
 
-import signal
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from rimline.photos.source import Source
 from rimline.photos.sources import count, walk
 from rimline_services.cli.common import matched_truth
 from rimline_services.cli.local.pool import ordered_map
-from rimline_services.cli.terminal import Progress, Tally, counted
+from rimline_services.cli.terminal import Progress, Tally, counted, interrupt_on_signals
 from rimline_store.cores import usable_cores
 
 if TYPE_CHECKING:
@@ -46,8 +45,7 @@ class LocalJob:
         self._jobs = min(jobs or usable_cores(), self._total or 1024)
         names = (source.name for source in walk(paths))
         self._truths = matched_truth(truth, names, self.tally).loaders if truth else {}
-        # Like Ctrl-C, so that no half-written output is left behind.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        interrupt_on_signals()
 
     def map(
         self, work: Callable[[Task], Value], label: str, *, bar: bool = True

@@ -1,16 +1,19 @@
-"""Work on many images in child processes: in order, in flat memory, and safe from crashes."""
+"""Work on many images in child processes: in order, in flat memory, and safe from crashes.
+
+Each child has a pipe of its own and one item at a time, so its death is seen at once and blames
+the right item. `ProcessPoolExecutor` shares one pipe, and hangs if a child dies writing to it.
+"""
 
 import multiprocessing
-import os
 import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
 
 from rimline.errors import ImageError, RimlineError
 
@@ -18,58 +21,77 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 AHEAD = 4
-"""Items in flight for each process: enough to keep it busy while the parent writes."""
+"""Items for each process that may finish early and wait for a slower one before them."""
 CRASHED = "the process that worked on it was killed or crashed; it may need more memory"
+
+
+@dataclass
+class _Slot:
+    item: Any
+    value: Any = None
+    done: bool = False
+
+
+class _Child:
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        # A forked child starts with the parent's imports, which take as long as ten images.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self.pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(work, theirs, self.pipe), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
 
 
 def ordered_map(
     work: Callable[[Item], Value], items: Iterable[Item], jobs: int
 ) -> Iterator[tuple[Item, Value | RimlineError]]:
     """Each item with its value, or with the error that it caused. `work` must be picklable."""
-    remaining = iter(items)
-    window: deque[tuple[Item, Future[Value | RimlineError]]] = deque()
-    pool = _pool(jobs)
+    remaining, window = iter(items), deque[_Slot]()
+    idle: list[_Child] = []
+    busy: dict[Any, tuple[_Child, _Slot]] = {}
     try:
         while True:
-            for item in islice(remaining, AHEAD * jobs - len(window)):
-                window.append((item, _submit(pool, work, item)))
+            for item in islice(remaining, min(jobs - len(busy), AHEAD * jobs - len(window))):
+                window.append(slot := _Slot(item))
+                child = idle.pop() if idle else _Child(work)
+                busy[child.pipe] = child, slot
+                with suppress(OSError):  # A dead child shows when its answer is read.
+                    child.pipe.send(item)
             if not window:
                 return
-            if not isinstance(window[0][1].exception(), BrokenProcessPool):
-                item, future = window.popleft()
-                yield item, future.result()
+            if window[0].done:
+                slot = window.popleft()
+                yield slot.item, slot.value
                 continue
-            # A death fails everything in flight. Trying each alone shows which was to blame.
-            pool.shutdown()
-            while window:
-                item, future = window.popleft()
-                yield item, _alone(work, item) if future.exception() else future.result()
-            pool = _pool(jobs)
+            for pipe in wait(list(busy)):
+                child, slot = busy[pipe]
+                try:
+                    slot.value = child.pipe.recv()
+                    idle.append(child)
+                except (EOFError, OSError):
+                    slot.value = ImageError(CRASHED)
+                    child.end()
+                slot.done = True
+                del busy[pipe]
     finally:
-        pool.shutdown(cancel_futures=True)
+        for child in {*idle, *(child for child, _ in busy.values())}:
+            child.end()
 
 
-def _alone(work: Callable[[Item], Value], item: Item) -> Value | RimlineError:
-    with _pool(1) as pool:
-        future = _submit(pool, work, item)
-        return ImageError(CRASHED) if future.exception() else future.result()
-
-
-def _pool(jobs: int) -> ProcessPoolExecutor:
-    # A forked child starts with the parent's imports, which take as long as ten images.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    return ProcessPoolExecutor(jobs, context, _follow_parent)
-
-
-def _submit(
-    pool: ProcessPoolExecutor, work: Callable[[Item], Value], item: Item
-) -> Future[Value | RimlineError]:
-    try:
-        return pool.submit(_attempt, work, item)
-    except BrokenProcessPool as error:
-        failed = Future[Value | RimlineError]()
-        failed.set_exception(error)
-        return failed
+def _serve(work: Callable[[Any], Any], pipe: Connection, parents_end: Connection) -> None:
+    """Answer items until the parent ends, however it ends. Ctrl-C is left to the parent."""
+    parents_end.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(_attempt(work, pipe.recv()))
 
 
 def _attempt(work: Callable[[Item], Value], item: Item) -> Value | RimlineError:
@@ -79,16 +101,3 @@ def _attempt(work: Callable[[Item], Value], item: Item) -> Value | RimlineError:
         return error
     except Exception as error:  # A bug that one image meets must not cost the others.
         return ImageError(f"internal error, please report it: {error!r}")
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

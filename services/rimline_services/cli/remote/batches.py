@@ -114,7 +114,8 @@ def cancel(batch: BatchName) -> None:
     """
     with connect() as client:
         now = client.cancel(batch)
-    say(f"{now.name}: {counted(now.cancelled, 'image')} cancelled; `rimline retry` resumes them")
+    outcome = f"{counted(now.cancelled, 'image')} cancelled; `rimline retry` resumes them"
+    say(f"{now.name}: {outcome if now.cancelled else 'nothing was left to cancel'}")
 
 
 @app.command()

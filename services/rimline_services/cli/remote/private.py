@@ -15,7 +15,7 @@ from rimline.options import Options
 from rimline_services.cli.common import Jobs, ModelPath, Output, Paths, TruthPath, grouped
 from rimline_services.cli.processes import Host, Port
 from rimline_services.cli.remote.common import Boundaries, MapsPath, NewName, connect
-from rimline_services.cli.terminal import Tally, counted, say
+from rimline_services.cli.terminal import Tally, counted, interrupt_on_signals, say
 
 if TYPE_CHECKING:
     from rimline_services.client import Client
@@ -131,8 +131,8 @@ def _has_desktop() -> bool:
 
 
 def _interrupt_on_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
+    interrupt_on_signals()
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """The commands that read stored results."""
 
+import re
 import sys
 from typing import Annotated, Literal
 
 import typer
 
+from rimline.errors import RimlineError
 from rimline_services.cli.common import Output, grouped
 from rimline_services.cli.remote.common import BatchName, MapsPath, connect
 from rimline_services.cli.terminal import Tally, counted
@@ -57,6 +59,8 @@ def query(
     del filters["objects"], filters["points"]
     for box in ("overlaps", "within"):
         filters[box] = filters[box] and filters[box].replace(" ", "")
+        if filters[box] and not re.fullmatch(r"(-?\d+(\.\d+)?,){4}", f"{filters[box]},"):
+            raise RimlineError(f"--{box} takes four numbers, X0,Y0,X1,Y1, not {filters[box]}")
     import orjson
 
     with connect() as client:
@@ -93,4 +97,4 @@ def export(
             steps.write_maps(client, found, maps)
         if not maps_alone:
             steps.write_results(client, found, output, tally)
-    tally.finish(f"{counted(found.total, 'image')} written")
+    tally.finish(f"Exported a batch of {counted(found.total, 'image')}")
