@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, text
+from sqlalchemy import Connection, Row, column, text
 
 # `twin` is an image, perhaps this very one, that already has contours for this file and recipe.
 _CLAIM = """
@@ -14,6 +14,11 @@ _CLAIM = """
     RETURNING jobs.id, jobs.image_id, jobs.batch_id, jobs.priors, images.file, images.truth,
         batches.options, batches.boundaries, {extra}
 """
+# Named here, SQLAlchemy need not work the columns out from each answer.
+_CLAIMED = [
+    *map(column, ("id", "image_id", "batch_id", "priors", "file", "truth")),
+    *map(column, ("options", "boundaries", "twin")),
+]
 
 CLAIM_IMAGE = text(
     _CLAIM.format(
@@ -25,9 +30,11 @@ CLAIM_IMAGE = text(
             LIMIT 1
         ) AS twin""",
     )
-)
+).columns(*_CLAIMED)
 
-CLAIM_RUNS = text(_CLAIM.format(condition="scale = :scale AND remaining > 0", extra="NULL AS twin"))
+CLAIM_RUNS = text(
+    _CLAIM.format(condition="scale = :scale AND remaining > 0", extra="NULL AS twin")
+).columns(*_CLAIMED)
 
 OPEN_SCALE = text("""
     UPDATE jobs SET scale = :scale, priors = :priors, runs = :runs, remaining = :runs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Engine, Row, text
+from sqlalchemy import Connection, Engine, Row, column, text
 
 from rimline.contour import Result
 from rimline_store.batches import check_intact
@@ -55,7 +55,7 @@ FINISH = text("""
         ON CONFLICT (image_id) DO UPDATE SET counts = excluded.counts
     )
     SELECT id FROM image
-""")
+""").columns(column("id"))
 
 FAIL = text("""
     WITH job AS (DELETE FROM jobs WHERE id = :job RETURNING image_id)

@@ -44,6 +44,8 @@ class Process:
         self.interrupted: deque[str] = deque()
         """Jobs to give back once Postgres answers."""
         self._engine = connect(settings)
+        self._db: Connection | None = None
+        self._turn = threading.Lock()
         self._identity = (socket.gethostname(), os.getpid())
         self._counts: deque[tuple[str, float]] = deque(maxlen=100_000)
         self._stopping = threading.Event()
@@ -54,8 +56,15 @@ class Process:
         self, action: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Runs one of the store's functions on the process's only connection."""
-        with self._engine.connect() as db:
-            return action(db, *args, **kwargs)
+        with self._turn:
+            self._db = self._db or self._engine.connect()
+            try:
+                return action(self._db, *args, **kwargs)
+            except BaseException:
+                self._db.invalidate()
+                self._db.close()
+                self._db = None
+                raise
 
     def count(self, name: str, amount: float = 1) -> None:
         self._counts.append((name, amount))
@@ -72,6 +81,8 @@ class Process:
         with suppress(*OUTAGES):
             self.sql(self._beat)
             self.sql(activity.sign_off, *self._identity)
+        if self._db:
+            self._db.close()
         self._engine.dispose()
 
     def _keep_beating(self) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from rimline.errors import RimlineError
 from rimline.options import Options
-from rimline_services.cli.common import TruthPath, grouped
+from rimline_services.cli.common import ModelPath, TruthPath, grouped
 from rimline_services.cli.remote.common import BatchName, Boundaries, NewName, connect
 from rimline_services.cli.terminal import Progress, Tally, counted, printable, say
 
@@ -31,12 +31,14 @@ def submit(
     name: NewName = None,
     truth: TruthPath = None,
     boundaries: Boundaries = None,
+    model: ModelPath = None,
     wait: Annotated[bool, typer.Option("--wait", help="Stay until the batch has ended.")] = False,
 ) -> None:
     """Send photos to the service, and print the batch's name.
 
     The same command resumes a submission that was interrupted. With no PATH, --truth is attached
-    to the batch --name, which is scored with no second extraction.
+    to the batch --name, which is scored with no second extraction. With --model, only workers
+    that have that model take the batch.
 
     \b
     Examples:
@@ -50,6 +52,10 @@ def submit(
     with connect() as client:
         if paths:
             choices = {"name": name, "truth": truth, "boundaries": boundaries}
+            if model:
+                from rimline.model import load_model
+
+                choices["model"] = load_model(model).version
             submission = steps.send(client, paths, options, tally, **choices)
             summary = f"Added {counted(submission.added, 'image')}"
             summary += f"; the batch already had {submission.known:,}" * bool(submission.known)
