@@ -1,6 +1,5 @@
 """The settings that the paper leaves open, as chosen on the training sets for each kind of cue."""
 
-import math
 from typing import NamedTuple
 
 from rimline.options import Options
@@ -23,8 +22,6 @@ class Effort(NamedTuple):
     finer_share: float
     guided_share: float
     """The shares of K kept by a free run past the coarsest scale, and by a guided run."""
-    finer_length: float
-    """The longest path of a free run past the coarsest scale, which seeks only small objects."""
     corridor: float
     longest_gap: float = 12
     variety: float = 0
@@ -40,7 +37,6 @@ EDGES = Effort(
     guided_contours=2,
     finer_share=0.5,
     guided_share=0.1,
-    finer_length=math.inf,
     corridor=7,
 )
 RIDGES = EDGES._replace(
@@ -55,7 +51,6 @@ NETWORK = Effort(
     guided_contours=1,
     finer_share=0.05,
     guided_share=0.015,
-    finer_length=300,
     corridor=4,
     variety=0.12,
 )

@@ -38,16 +38,14 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
     links = neighbours(graph.ends, tangents, graph.shape, effort)
     binary = Likelihoods.named(model, options, "binary")
     link_log_p = link_log_posteriors(graph.ends, graph.tones, links, binary)
-    shares, longest = READING_SHARES[: len(graph.log_odds)], LAPS * 2 * sum(graph.shape)
-    if not graph.coarsest:
-        shares, longest = (effort.finer_share,), min(longest, effort.finer_length)
+    shares = READING_SHARES if graph.coarsest else (effort.finer_share,)
     found = []
     for log_odds, share in zip(graph.log_odds, shares, strict=False):
         limits = Limits(
             math.ceil(share * options.hypotheses),
             options.continuations,
             least_area=effort.least_area * math.prod(graph.shape),
-            longest=longest,
+            longest=LAPS * 2 * sum(graph.shape),
             contours=math.ceil(share * max(effort.free_contours, 2 * options.contours)),
             tolerance=effort.tolerance,
             variety=effort.variety,
