@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, column, text
+from sqlalchemy import ColumnClause, Connection, Row, column, text
 
 # `twin` is an image, perhaps this very one, that already has contours for this file and recipe.
 _CLAIM = """
@@ -15,7 +15,7 @@ _CLAIM = """
         batches.options, batches.boundaries, {extra}
 """
 # Named here, SQLAlchemy need not work the columns out from each answer.
-_CLAIMED = [
+_CLAIMED: list[ColumnClause[Any]] = [
     *map(column, ("id", "image_id", "batch_id", "priors", "file", "truth")),
     *map(column, ("options", "boundaries", "twin")),
 ]

@@ -91,9 +91,9 @@ class Client:
         loaders, problems, notes = _match(truth, (source.name for source in walk(inputs)))
         name = name or derived_name(inputs, truth, (options, boundaries, model))
         batch = self.open_batch(name, options, boundaries=boundaries, model=model)
-        if batch.cancelled or batch.failed:
-            self.retry(batch)
         submission = self.upload(batch, walk(inputs, passed_over), loaders, progress)
+        if batch.cancelled or batch.failed:  # Afterwards: the upload restores any lost files.
+            self.retry(batch)
         submission.problems[:0], submission.notes = problems, notes
         submission.batch = self.batch(batch)
         return submission
