@@ -7,7 +7,7 @@ SOURCES := shared workers services
 KERNELS := $(shell find shared -name '*.pyx' -o -name '*.pxd')
 MODELS := shared/rimline/models
 DEMO := astronaut.png camera.png chelsea.png coffee.png rocket.jpg
-ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:

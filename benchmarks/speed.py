@@ -5,12 +5,10 @@ python -m benchmarks.speed [DATA] [--headline]
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +32,14 @@ CONTOURS: list[dict[str, Any]] = [
     *({"preset": "paper", "method": method} for method in ("ms", "ss", "rc", "ej")),
 ]
 BOUNDARIES = ("learned", "pb", "completion")
+# A child's peak memory starts at its parent's, so commands are started by a small process.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -55,13 +61,9 @@ def in_python(task: str, folder: Path, **keywords: Any) -> Cost:
 
 def as_command(command: list[str], images: int) -> Cost:
     """A whole process and its children, from start to exit."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
-    return Cost(1000 * cpu / images, 1000 * wall / images, usage.ru_maxrss / 1024)
+    launched = [sys.executable, "-S", "-c", LAUNCHER, *command]
+    cpu, wall, peak = map(float, subprocess.check_output(launched).split())
+    return Cost(1000 * cpu / images, 1000 * wall / images, peak / 1024)
 
 
 def on_command_line(task: str, folder: Path, *flags: str) -> Cost:

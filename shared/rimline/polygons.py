@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from rimline.arrays import Array, Doubles, Floats
+from rimline.curves import Curves
 
 TOLERANCE = 0.25
 """Working pixels. Removes the vertices where one tangent merely continues another."""
@@ -25,12 +26,12 @@ def finished(
         full = np.column_stack([(points[:, k] * zoom[k]).clip(0, size[k]) for k in (0, 1)])
         return full.astype(np.float64).round(2)
 
-    polygons: list[Doubles | None] = []
-    for chain in chains:
-        points = placed(cv2.approxPolyDP(chain, TOLERANCE, closed=True).reshape(-1, 2))
-        simple = _clockwise(points)
-        polygons.append(_largest_part(placed(chain)) if simple is None else simple)
-    return polygons
+    simplified = Curves.of([cv2.approxPolyDP(c, TOLERANCE, closed=True)[:, 0] for c in chains])
+    rings = np.split(placed(simplified.points), simplified.offsets[1:-1])
+    return [
+        _largest_part(placed(chain)) if simple is None else simple
+        for chain, simple in zip(chains, map(_clockwise, rings), strict=False)
+    ]
 
 
 def _clockwise(points: Doubles) -> Doubles | None:

@@ -7,7 +7,7 @@ from libc.math cimport fabsf, sqrtf
 from rimline._geometry cimport Box, Segment, angle, box_of, norm, overlap, union_of
 
 cdef enum:
-    BLOCK = 16  # Pieces of the curve whose bounding box is tested at once.
+    BLOCK = 8  # Pieces of the curve whose bounding box is tested at once.
 
 
 def project(const float[:, ::1] ends, const float[:, ::1] curve, float reach):
@@ -24,6 +24,7 @@ def project(const float[:, ::1] ends, const float[:, ::1] curve, float reach):
     cdef float[:, ::1] pieces = np.empty((count, 4), np.float32)  # Direction, length, position.
     cdef float[:, ::1] bounds = np.empty((blocks + 1, 4), np.float32)
     cdef Box* boxes = <Box*>&bounds[0, 0]
+    cdef bint nearer
     cdef Box around
     cdef Segment piece
     cdef float x, y, dx, dy, px, py, along, least, squared, position = 0, walked = 0, length
@@ -53,8 +54,10 @@ def project(const float[:, ::1] ends, const float[:, ::1] curve, float reach):
                     along = min(max(px * pieces[j, 0] + py * pieces[j, 1], 0), pieces[j, 2])
                     px, py = px - along * pieces[j, 0], py - along * pieces[j, 1]
                     squared = px * px + py * py
-                    if squared < least and dx * pieces[j, 0] + dy * pieces[j, 1] > 0:
-                        least, best, position = squared, j, pieces[j, 3] + along
+                    # Selects in place of branches, which could not be predicted here.
+                    nearer = (squared < least) & (dx * pieces[j, 0] + dy * pieces[j, 1] > 0)
+                    least, best = squared if nearer else least, j if nearer else best
+                    position = pieces[j, 3] + along if nearer else position
             if best >= 0:
                 along = dx * pieces[best, 0] + dy * pieces[best, 1]
                 if position < along:

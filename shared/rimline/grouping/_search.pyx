@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport fabs, sqrt
-from libc.stdlib cimport free, malloc, qsort
+from libc.stdlib cimport calloc, free, malloc, qsort
 
 from rimline._geometry cimport Box, Segment, box_of, norm, overlap, touch, union_of
 
@@ -26,6 +26,7 @@ cdef struct Step:  # A path: its last tangent, the gap before that, and the path
     int parent, node, depth
     int anchor  # The last step of the block before this one.
     Box box  # Around this block, up to here.
+    Box own  # Around this gap and tangent.
     Segment gap
     Totals totals  # Up to the tail of this tangent, whose own probability is included.
 
@@ -49,10 +50,11 @@ cdef inline void add_edge(Totals* totals, const Segment* s, bint is_gap) noexcep
 
 
 cdef inline void sift_down(Offer* heap, int size, int at) noexcept nogil:
+    """`heap[size]` must be readable, which spares a branch that could not be predicted."""
     cdef Offer moved = heap[at]
     cdef int child = 2 * at + 1
     while child < size:
-        child += child + 1 < size and heap[child + 1].log_f > heap[child].log_f
+        child += (child + 1 < size) & (heap[child + 1].log_f > heap[child].log_f)
         if heap[child].log_f <= moved.log_f:
             break
         heap[at] = heap[child]
@@ -95,7 +97,7 @@ cdef class Beam:
         self.arrivals = np.zeros(len(ends), np.int32)
         self.steps = <Step*>malloc(
             min(<long>MOST_STEPS + width, <long>width * (len(ends) + 1)) * sizeof(Step))
-        self.heap = <Offer*>malloc(width * sizeof(Offer))
+        self.heap = <Offer*>calloc(width + 1, sizeof(Offer))
         self.loops = <Loop*>malloc(MOST_LOOPS * sizeof(Loop))
         if not (self.steps and self.heap and self.loops):
             raise MemoryError
@@ -108,10 +110,9 @@ cdef class Beam:
     cdef inline const Segment* segment(self, int node) noexcept nogil:
         return <const Segment*>&self.ends[node, 0]
 
-    cdef inline int meet(self, int last, int node, const Segment* gap) noexcept nogil:
+    cdef inline int meet(self, int last, int node, const Segment* gap, Box reach) noexcept nogil:
         """Walk a path backwards: is its extension OPEN, CROSSED, or closed at the step returned?"""
         cdef const Segment* tangent = self.segment(node)
-        cdef Box reach = union_of(box_of(gap), box_of(tangent))
         cdef const Segment* other
         cdef const Step* step
         cdef int at = last
@@ -120,10 +121,10 @@ cdef class Beam:
             if not overlap(step.box, reach):
                 at = step.anchor
                 continue
-            if self.tangents[step.node] == self.tangents[node]:
-                return at if step.node == node else CROSSED
-            other = self.segment(step.node)
-            if overlap(union_of(box_of(other), box_of(&step.gap)), reach):
+            if overlap(step.own, reach):
+                if self.tangents[step.node] == self.tangents[node]:
+                    return at if step.node == node else CROSSED
+                other = self.segment(step.node)
                 if touch(tangent, other) or (at != last and touch(gap, other)):
                     return CROSSED
                 if step.parent >= 0 and (touch(gap, &step.gap) or (
@@ -155,7 +156,8 @@ cdef class Beam:
         cdef const Segment* before = self.segment(last.node)
         cdef const Segment* tangent = self.segment(node)
         cdef Segment gap = Segment(before.x1, before.y1, tangent.x0, tangent.y0)
-        cdef int met = self.meet(offer.step, node, &gap)
+        cdef Box reach = union_of(box_of(&gap), box_of(tangent))
+        cdef int met = self.meet(offer.step, node, &gap, reach)
         if met == CROSSED:
             return
         cdef Step* step = &self.steps[self.step_count]
@@ -167,7 +169,7 @@ cdef class Beam:
             self.keep_loop(met, offer.step, &step.totals)
         elif step.totals.length <= self.longest:
             step.parent, step.node, step.depth, step.gap = offer.step, node, depth, gap
-            step.anchor, step.box = offer.step, union_of(box_of(&gap), box_of(tangent))
+            step.anchor, step.box, step.own = offer.step, reach, reach
             if depth % BLOCK:
                 step.anchor, step.box = last.anchor, union_of(step.box, last.box)
             self.arrivals[node] = max(self.arrivals[node], depth * self.crowd) + 1
@@ -209,7 +211,7 @@ cdef class Beam:
             self.step_count = min(seeds.shape[0], self.width)
             for at in range(self.step_count):
                 s = self.segment(seeds[at])
-                self.steps[at] = Step(-1, seeds[at], 0, -1, box_of(s), s[0],
+                self.steps[at] = Step(-1, seeds[at], 0, -1, box_of(s), box_of(s), s[0],
                                       Totals(log_p[seeds[at]], 0, 0, 0, 0, 0))
             while first < self.step_count < MOST_STEPS:
                 end = self.step_count
