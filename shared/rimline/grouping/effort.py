@@ -24,6 +24,11 @@ class Effort(NamedTuple):
     """The shares of K kept by a free run past the coarsest scale, and by a guided run."""
     corridor: float
     longest_gap: float = 12
+    guided_neighbours: int = 8
+    ridge_floor: float = 0.15
+    """The weakest ridge that gets tangents."""
+    readings: tuple[float, ...] = (1, 0.5, 0.25, 0.25)
+    """The share of a free run's paths and contours that each reading of the cues gets."""
     variety: float = 0
     """See `search.Limits`."""
 
@@ -44,7 +49,7 @@ RIDGES = EDGES._replace(
 )
 NETWORK = Effort(
     coarsest=90,
-    neighbours=9,
+    neighbours=7,
     least_area=0.002,
     tolerance=0.025,
     free_contours=80,
@@ -52,6 +57,8 @@ NETWORK = Effort(
     finer_share=0.05,
     guided_share=0.015,
     corridor=4,
+    guided_neighbours=5,
+    ridge_floor=0.22,
     variety=0.12,
 )
 

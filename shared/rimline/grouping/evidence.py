@@ -67,15 +67,15 @@ def _is_blank(pixels: Bytes) -> bool:
 
 
 def _tangents(planes: Floats, options: Options) -> Floats:
-    shape = (planes.shape[0], planes.shape[1])
+    shape, floor = (planes.shape[0], planes.shape[1]), effort_for(options).ridge_floor
     chains = [frame_sides(shape)] if options.frame else []
     if options.follows_edges:
         chains.append(linked(*find_edges(planes[..., TONE].copy()), shape))
     elif options.cues == "learned":
         middle, faint = level_lines(planes[..., FIGURE], FIGURE_LEVELS)
-        chains += [middle, ridge_chains(planes[..., OUTLINE] + planes[..., BOUNDARY]), faint]
+        chains += [middle, ridge_chains(planes[..., OUTLINE] + planes[..., BOUNDARY], floor), faint]
     else:
-        chains.append(ridge_chains(2 * planes[..., OUTLINE]))
+        chains.append(ridge_chains(2 * planes[..., OUTLINE], floor))
     return fit_tangents(chains, shape)
 
 

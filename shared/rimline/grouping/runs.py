@@ -17,12 +17,9 @@ from rimline.grouping.search import Candidates, Limits, Nodes, search
 from rimline.model import Model
 from rimline.options import Options
 
-READING_SHARES = (1, 0.5, 0.25, 0.25)
-"""The share of a free run's paths and contours that each reading of the cues gets."""
 LAPS = 2.5
 """A free path may be this many times as long as the frame."""
 GUIDED_LAPS = 3
-GUIDED_NEIGHBOURS = 8
 LEAST_OF_PRIOR = 0.4
 """A guided run ignores loops smaller than this share of its prior."""
 UNREFINED = np.array([[-10, 0.5]], np.float32)
@@ -38,7 +35,7 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
     links = neighbours(graph.ends, tangents, graph.shape, effort)
     binary = Likelihoods.named(model, options, "binary")
     link_log_p = link_log_posteriors(graph.ends, graph.tones, links, binary)
-    shares = READING_SHARES if graph.coarsest else (effort.finer_share,)
+    shares = effort.readings if graph.coarsest else (effort.finer_share,)
     found = []
     for log_odds, share in zip(graph.log_odds, shares, strict=False):
         limits = Limits(
@@ -66,7 +63,7 @@ def guided_run(graph: Graph, prior: Floats, options: Options, model: Model) -> C
     ends, tones = graph.ends.take(near.nodes, axis=0), graph.tones.take(near.nodes, axis=0)
     spatial = Likelihoods.named(model, options, "prior")
     log_p = log_posterior(graph.best_log_odds[near.nodes] + spatial.log_odds(near.cues))
-    links = _links.following(near.tails, near.heads, near.perimeter, GUIDED_NEIGHBOURS)
+    links = _links.following(near.tails, near.heads, near.perimeter, effort.guided_neighbours)
     binary = Likelihoods.named(model, options, "binary")
     link_log_p = link_log_posteriors(ends, tones, links, binary)
     limits = Limits(

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 TOLERANCE = 0.45
 """Pixels between a tangent and its edge points. Other lengths here are pixels of the scale too."""
 SHORTEST, LONGEST = 0.7, 16
-RIDGE_FLOOR = 0.15
 FEWEST_POINTS = 3
 CLEARANCE = 1.2
 """A chain is dropped where it runs this close to an earlier one."""
@@ -31,8 +30,8 @@ def linked(points: Floats, normals: Floats, shape: Shape) -> Curves:
     return Curves(points.take(order, axis=0), offsets)
 
 
-def ridge_chains(strength: Floats) -> Curves:
-    ridges = find_ridges(strength, RIDGE_FLOOR)
+def ridge_chains(strength: Floats, floor: float) -> Curves:
+    ridges = find_ridges(strength, floor)
     order = np.argsort(-ridges.strength, kind="stable")
     points, normals = (rows.take(order, axis=0) for rows in (ridges.points, ridges.normals))
     return linked(points, normals, (strength.shape[0], strength.shape[1]))
