@@ -65,6 +65,15 @@ def test_overlays_from_an_archive(rimline):
         assert overlay.size == (160, 120)
 
 
+@pytest.mark.parametrize("name", ["mine.png", "mine.jpg"])
+def test_the_scale_picture_replaces_its_own_kind_and_no_other_picture(rimline, name):
+    assert [rimline(f"scales images/a.jpg -o {name}").status for _ in range(2)] == [0, 0]
+    Image.new("RGB", (4, 4)).save(name)
+    before = Path(name).read_bytes()
+    assert "Rimline did not write it" in rimline(f"scales images/a.jpg -o {name}").err
+    assert Path(name).read_bytes() == before
+
+
 def test_the_scale_picture(rimline):
     assert rimline("scales images/a.jpg -o scales.png").status == 0
     with Image.open("scales.png") as picture:

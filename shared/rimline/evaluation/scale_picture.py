@@ -13,6 +13,7 @@ from matplotlib.patheffects import withStroke
 from rimline.arrays import Array, Bytes
 from rimline.errors import OptionError
 from rimline.evaluation.plots import render
+from rimline.exports.signature import signed
 from rimline.grouping.prior import fourier_outline
 from rimline.model import Model
 from rimline.options import Options
@@ -42,13 +43,13 @@ def scale_picture(image: ImageLike, options: Options, model: Model, suffix: str 
         raise OptionError("the picture's name must end in .png, .jpg, .svg or .pdf")
     photo, rows, prior = load(image, options), [], None
     for graph, contours in stages(photo, options, model):
-        # Taken as the coarsest, a scale gets the full search that it would get by itself.
-        unguided = group(replace(graph, coarsest=True), None, options, model)
-        alone = select(graph, [unguided], options, model)
+        only = replace(graph, coarsest=True, final=True)
+        alone = select(only, [group(only, None, options, model)], options, model)
         best = contours[0].points if contours else None
         rows.append(Row(graph, prior, best, alone[0].points if alone else None))
         prior = None if best is None else fourier_outline(best, options.coefficients)
-    return render(_figure(photo.pixels, (photo.width, photo.height), rows), kind)
+    picture = render(_figure(photo.pixels, (photo.width, photo.height), rows), kind)
+    return picture if kind in ("svg", "pdf") else signed(picture)
 
 
 def _figure(pixels: Bytes, size: tuple[int, int], rows: Sequence[Row]) -> Figure:

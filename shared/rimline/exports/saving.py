@@ -59,11 +59,10 @@ def check_output(export: Export, output: Path | None, inputs: Sequence[Path] = (
 
 
 def check_file(output: Path, inputs: Sequence[Path]) -> None:
-    """Refuse a file that is an input or one of an input folder's images, or cannot be made."""
+    """Refuse a file that is an input or a user's own picture, or cannot be made."""
     if output.is_dir():
         raise RimlineError(f"{output} is a folder; name a file")
-    if _Inputs(inputs).holds(output):
-        raise RimlineError(f"{output} is one of the inputs; choose another output")
+    _check_replaceable(output, _Inputs(inputs))
     if not _is_stream(output):
         _check_writable(output.parent)
 
@@ -72,7 +71,6 @@ def check_place(output: Path, suffix: str, inputs: Sequence[Path]) -> None:
     """Refuse an output that `save_files` could not safely fill with files that end in `suffix`."""
     if _is_one_file(output, suffix):
         check_file(output, inputs)
-        _check_replaceable(output, _Inputs(inputs))
         return
     if not output.is_dir() and (output.suffix.lower() in BY_SUFFIX or is_image(output.name)):
         raise RimlineError(f"{output}: the files end in {suffix}; name a folder or a .zip")

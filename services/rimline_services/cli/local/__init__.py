@@ -88,9 +88,8 @@ def scales(
     Example:
       rimline scales cat.jpg -o scales.png --preset paper
     """
-    from rimline.evaluation.scale_picture import scale_picture
-
     from rimline.errors import ImageError
+    from rimline.evaluation.scale_picture import scale_picture
     from rimline.exports.saving import check_file, save_bytes
     from rimline.model import load_model
 
