@@ -31,6 +31,8 @@ class Effort(NamedTuple):
     """The share of a free run's paths and contours that each reading of the cues gets."""
     variety: float = 0
     """See `search.Limits`."""
+    regions: int = 0
+    """Merged regions that compete with the coarsest scale's contours to be priors."""
 
 
 EDGES = Effort(
@@ -60,6 +62,7 @@ NETWORK = Effort(
     guided_neighbours=5,
     ridge_floor=0.22,
     variety=0.12,
+    regions=30,
 )
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,7 +29,7 @@ class Corridor(NamedTuple):
 
 def fourier_outline(points: Array, coefficients: int) -> Floats:
     """A closed curve rebuilt from its lowest Fourier coefficients, as points (n, 2)."""
-    count = max(FEWEST_SAMPLES, 2 * coefficients)
+    count = cv2.getOptimalDFTSize(max(FEWEST_SAMPLES, 2 * coefficients))
     offsets = np.array([0, len(points)], np.int32)
     samples, _ = resample(np.ascontiguousarray(points, np.float32), offsets, count)
     spectrum = np.fft.fft(samples.view(np.complex64).ravel())

@@ -13,6 +13,7 @@ from rimline.grouping.effort import Effort, effort_for
 from rimline.grouping.graph import Graph
 from rimline.grouping.prior import corridor, fourier_outline
 from rimline.grouping.pyramid import Shape
+from rimline.grouping.regions import region_candidates
 from rimline.grouping.search import Candidates, Limits, Nodes, search
 from rimline.model import Model
 from rimline.options import Options
@@ -49,6 +50,9 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
         )
         nodes = Nodes(graph.ends, tangents, log_posterior(log_odds), links, link_log_p)
         found.append(search(nodes, limits))
+    # Regions serve only as priors, and have no geometric mean to be ranked by.
+    if effort.regions and graph.coarsest and not graph.final and options.ranking == "learned":
+        found.append(region_candidates(graph, effort.regions))
     return Candidates.pooled(found)
 
 

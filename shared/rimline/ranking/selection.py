@@ -3,6 +3,7 @@
 import numpy as np
 
 from rimline.arrays import Floats
+from rimline.ranking._selection import cover
 from rimline.ranking.features import Pool
 
 DUPLICATE = 0.35
@@ -36,12 +37,4 @@ def best_cover(pool: Pool, chances: Floats, chosen: list[int], count: int) -> li
     """
     distances, chosen = pool.distances, list(dict.fromkeys(chosen))[:count]
     nearest = distances[chosen].min(axis=0)
-    weights = chances**DOUBT
-    while len(chosen) < count:
-        gains = np.einsum("ij,j->i", np.maximum(nearest - distances, 0), weights)
-        gains[nearest < COPY] = -1
-        if gains[index := int(gains.argmax())] < 0:
-            break
-        chosen.append(index)
-        nearest = np.minimum(nearest, distances[index])
-    return chosen
+    return chosen + cover(distances, chances**DOUBT, nearest, count - len(chosen), COPY)
