@@ -1,6 +1,7 @@
 """Turning a chain of tangents into the polygon that users get."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -27,21 +28,27 @@ def finished(
         return full.astype(np.float64).round(2)
 
     simplified = Curves.of([cv2.approxPolyDP(c, TOLERANCE, closed=True)[:, 0] for c in chains])
-    rings = np.split(placed(simplified.points), simplified.offsets[1:-1])
+    rings = _clockwise(placed(simplified.points), simplified.offsets)
     return [
-        _largest_part(placed(chain)) if simple is None else simple
-        for chain, simple in zip(chains, map(_clockwise, rings), strict=False)
+        _largest_part(placed(chain)) if ring is None else ring
+        for chain, ring in zip(chains, rings, strict=True)
     ]
 
 
-def _clockwise(points: Doubles) -> Doubles | None:
-    if len(points) < 3 or (points[0] == points[-1]).all():
-        return None
-    ring = shapely.linearrings(points)
-    if not shapely.is_valid(ring):
-        return None
+def _clockwise(points: Doubles, offsets: Array) -> list[Doubles | None]:
+    """Each ring of points, turned clockwise, or None where it is not simple."""
+    counts = np.diff(offsets)
+    usable = (counts >= 3) & (points[offsets[:-1]] != points[offsets[1:] - 1]).any(axis=1)
+    kept, rings = usable.repeat(counts), np.full(len(counts), None)
+    shapely.linearrings(
+        points[kept], indices=np.arange(len(counts)).repeat(counts)[kept], out=rings
+    )
     # Shapely's y axis points up, so its anticlockwise is clockwise on the screen.
-    return points if shapely.is_ccw(ring) else points[::-1].copy()
+    verdicts = zip(pairwise(offsets), shapely.is_valid(rings), shapely.is_ccw(rings), strict=True)
+    return [
+        points[start:end][:: 1 if clockwise else -1].copy() if simple else None
+        for (start, end), simple, clockwise in verdicts
+    ]
 
 
 def _largest_part(points: Doubles) -> Doubles | None:
@@ -50,4 +57,5 @@ def _largest_part(points: Doubles) -> Doubles | None:
     if not len(parts) or shapely.is_empty(parts).all():
         return None
     outline = shapely.get_exterior_ring(parts[shapely.area(parts).argmax()])
-    return _clockwise(shapely.get_coordinates(outline)[:-1].round(2))
+    corners = shapely.get_coordinates(outline)[:-1].round(2)
+    return _clockwise(corners, np.array([0, len(corners)]))[0]

@@ -124,6 +124,15 @@ def test_the_corridor_holds_near_nodes_that_run_the_priors_way():
     assert near.perimeter == pytest.approx(40 * np.pi, rel=1e-3)
 
 
+def test_chains_are_finished_each_by_itself():
+    square, flat = floats([[0, 0], [0, 9], [9, 9], [9, 0]]), floats([[1, 1], [2, 2], [3, 3]])
+    first, second, third = finished([flat, square, flat], (1, 1), (20, 20))
+    assert (first, third) == (None, None)
+    assert shapely.Polygon(second).equals(shapely.box(0, 0, 9, 9))
+    assert finished([flat], (1, 1), (20, 20)) == [None]
+    assert finished([], (1, 1), (20, 20)) == []
+
+
 @settings(max_examples=60)
 @given(seed=st.integers(0, 9999), count=st.integers(4, 30), zoom=st.sampled_from([1e-3, 0.01, 9]))
 def test_a_finished_polygon_is_simple_whatever_the_chain(seed, count, zoom):

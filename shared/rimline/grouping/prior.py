@@ -32,9 +32,9 @@ def fourier_outline(points: Array, coefficients: int) -> Floats:
     count = cv2.getOptimalDFTSize(max(FEWEST_SAMPLES, 2 * coefficients))
     offsets = np.array([0, len(points)], np.int32)
     samples, _ = resample(np.ascontiguousarray(points, np.float32), offsets, count)
-    spectrum = np.fft.fft(samples.view(np.complex64).ravel())
-    spectrum[coefficients // 2 + 1 : count - (coefficients - 1) // 2] = 0
-    return np.fft.ifft(spectrum).view(np.float32).reshape(-1, 2)
+    spectrum = cv2.dft(samples)  # Two channels are a complex number.
+    spectrum[0, coefficients // 2 + 1 : count - (coefficients - 1) // 2] = 0
+    return np.asarray(cv2.idft(spectrum, flags=cv2.DFT_SCALE)[0], np.float32)
 
 
 def corridor(ends: Floats, outline: Floats, reach: float) -> Corridor:
