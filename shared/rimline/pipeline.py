@@ -102,11 +102,11 @@ def select(
     count = options.contours if graph.final else options.priors
     if options.ranking == "learned":
         scores, chances = rank(pool, model, options.cues)
-        objects = separate_objects(pool, scores, splitting=options.cues == "learned")
+        objects = separate_objects(pool, scores, learned_cues=options.cues == "learned")
         chosen = best_cover(pool, chances, [int(scores.argmax()), *objects], count)
     else:
         scores = np.exp(pool.candidates.measures[:, 0])
-        objects = separate_objects(pool, scores, splitting=False)
+        objects = separate_objects(pool, scores, learned_cues=False)
         chosen = best_unlike(pool, scores, count)
     chosen.sort(key=lambda index: (-scores[index], index))
     chains = [pool.candidates.curves.at(index) for index in chosen]

@@ -82,6 +82,11 @@ def test_two_objects_come_out_separately(drawn, x):
     assert all(min(error(contour, mask) for contour in objects) < 0.1 for mask in masks)
 
 
+def test_most_of_two_dozen_coins_come_out_as_objects():
+    coins = [shapely.Polygon(c.points) for c in rimline.extract(skimage.data.coins()).objects]
+    assert sum(900 < coin.area < 3500 and coin.length**2 < 16 * coin.area for coin in coins) >= 15
+
+
 def test_further_ranks_are_not_copies():
     contours = rimline.extract(skimage.data.astronaut()).contours
     first, *others = (shapely.Polygon(contour.points) for contour in contours)

@@ -63,7 +63,9 @@ def test_a_whole_is_split_only_along_a_seen_outline(outline, expected):
     maps[10:50, 10:50, 0] = 255
     maps[10:50, 28:32, 1] = outline
     pool = pool_of([box(10, 10, 50, 50), box(10, 10, 30, 50), box(30, 10, 50, 50)], maps)
-    assert sorted(separate_objects(pool, np.float32([0.9, 0.5, 0.5]), splitting=True)) == expected
+    assert (
+        sorted(separate_objects(pool, np.float32([0.9, 0.5, 0.5]), learned_cues=True)) == expected
+    )
     assert np.isfinite(pool.features()).all()
 
 

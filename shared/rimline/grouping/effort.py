@@ -28,7 +28,10 @@ class Effort(NamedTuple):
     ridge_floor: float = 0.15
     """The weakest ridge that gets tangents."""
     readings: tuple[float, ...] = (1, 0.5, 0.25, 0.25)
-    """The share of a free run's paths and contours that each reading of the cues gets."""
+    """The share of a free run's paths and contours that each reading of the cues gets.
+
+    A reading with no share still serves the guided runs.
+    """
     variety: float = 0
     """See `search.Limits`."""
     regions: int = 0
@@ -58,10 +61,11 @@ NETWORK = Effort(
     guided_contours=1,
     finer_share=0.05,
     guided_share=0.015,
-    corridor=4,
+    corridor=3,
     guided_neighbours=5,
     ridge_floor=0.22,
     variety=0.12,
+    readings=(1, 0.25, 0.25),
     regions=30,
 )
 

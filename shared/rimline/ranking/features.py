@@ -37,6 +37,11 @@ class Pool:
     def _cells_shared(self) -> Floats:
         return intersections(np.concatenate([self._scanned[0], self.graph.scene.parts]))
 
+    @property
+    def areas(self) -> Floats:
+        """(n,), in cells of the scene."""
+        return self._scanned[1][:, 0]
+
     @cached_property
     def covered(self) -> Floats:
         """(n, n): the share of contour i's region that lies in contour j's."""
@@ -140,7 +145,7 @@ class Pool:
     def _shape(self) -> list[Array]:
         samples, lengths = self._resampled
         height, width = self.graph.scene.maps.shape[:2]
-        area = np.maximum(self._scanned[1][:, 0], 1) * (height * width / GRID**2)
+        area = np.maximum(self.areas, 1) * (height * width / GRID**2)
         power = abs(np.fft.fft(samples.view(np.complex64)[..., 0])) ** 2
         folded = power[:, 1 : SAMPLES // 2] + power[:, : SAMPLES // 2 : -1]
         bands = np.add.reduceat(folded, [0, *(b - 1 for b in SPECTRUM_BANDS)], axis=1) + 1e-3

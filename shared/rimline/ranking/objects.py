@@ -8,6 +8,11 @@ from rimline.ranking.features import Pool
 
 SHARED_AT_MOST = 0.15
 LEAST_SCORE = 0.35
+LEAST_STEP = 0.3
+"""Across a plain object's outline the figure map falls by this much, nearly all the way round."""
+NEARLY_ALL = 0.9
+LEAST_OF_BEST = 0.1
+"""A plain object's area, over that of the best contour."""
 LEAST_PART = 0.22
 """Of two objects that touch, the smaller has at least this share of their area."""
 LEAST_TOGETHER = 0.85
@@ -15,27 +20,36 @@ CLEAR_OUTLINE = 0.27
 """The outline map's mean between two objects. Below it, a cut is likelier a waist or a neck."""
 
 
-def separate_objects(pool: Pool, scores: Floats, *, splitting: bool) -> list[int]:
+def separate_objects(pool: Pool, scores: Floats, *, learned_cues: bool) -> list[int]:
     """The best contour, and each further good one that lies outside those before it.
 
-    With `splitting`, a contour round objects that touch gives way to theirs. That needs the
-    network's outline map, since boundary energy is as high inside an object as between two.
+    With the network's maps, a contour round objects that touch gives way to theirs; boundary
+    energy would be as high inside an object as between two. Plain objects then count whatever
+    their scores, which are low for each of many because the ranking expects a photo to have few.
     """
     shared = np.maximum(pool.covered, pool.covered.T) > SHARED_AT_MOST
     objects: list[int] = []
     free = np.ones(len(scores), bool)
+    further = scores + (learned_cues and _plain(pool, int(scores.argmax())))
     while free.any():
-        best = int(np.where(free, scores, -1).argmax())
-        if objects and scores[best] < LEAST_SCORE:
+        best = int(np.where(free, further if objects else scores, -1).argmax())
+        if objects and further[best] < LEAST_SCORE:
             break
         wholes = [best]
         while wholes:
-            if splitting and (pair := _best_pair(pool, wholes[-1], shared, scores)):
+            if learned_cues and (pair := _best_pair(pool, wholes[-1], shared, scores)):
                 wholes[-1:] = pair
             else:
                 objects.append(wholes.pop())
         free &= ~shared[best]
     return objects
+
+
+def _plain(pool: Pool, best: int) -> Array:
+    """Which contours the figure map leaves no doubt about."""
+    (_, inside, outside), _ = pool.support
+    clear = (inside[FIGURE] - outside[FIGURE] >= LEAST_STEP).mean(axis=1) >= NEARLY_ALL
+    return np.asarray(clear & (pool.areas >= LEAST_OF_BEST * pool.areas[best]))
 
 
 def _best_pair(pool: Pool, whole: int, shared: Array, scores: Floats) -> list[int]:
