@@ -23,6 +23,8 @@ SCHEDULE = [192] * 6000 + [256] * 5500 + [224, 256] * 1750
 WARM_UP = 200
 BACKBONE_RATE, DECODER_RATE = 4e-4, 2e-3
 SAVE_EVERY = 250
+BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+"""A processor that has to emulate it is far faster in float32."""
 
 
 def overlap_loss(logits: Tensor, target: Tensor) -> Tensor:
@@ -90,7 +92,7 @@ def train(data: Path, checkpoint: Path) -> None:
         images, targets = (
             torch.from_numpy(a).permute(0, 3, 1, 2).float() for a in batches.draw(step, BATCH, size)
         )
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=BFLOAT16):
             maps, coarse = network(images)
         terms = losses(maps.float().contiguous(), coarse.float(), targets.contiguous() / 255)
         terms.sum().backward()
