@@ -75,7 +75,7 @@ completion: .venv/.dev ## Ren and Malik's statistics and figures, and the bounda
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.completion $(DATA)
 
 # The MALLOC settings stop glibc from unmapping each large activation as soon as it is freed.
-network: .venv-train/.built ## Train the network (75 minutes; resumes). Follow it with `make models`
+network: .venv-train/.built ## Train the network (75 minutes or more; resumes). Follow it with `make models`
 	@mkdir -p build
 	MALLOC_MMAP_THRESHOLD_=4000000000 MALLOC_TRIM_THRESHOLD_=4000000000 $(ONE_THREAD) \
 		.venv-train/bin/python -m training.train $(DATA)/data build/network.pt

@@ -50,7 +50,7 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
         )
         nodes = Nodes(graph.ends, tangents, log_posterior(log_odds), links, link_log_p)
         found.append(search(nodes, limits))
-    # Regions serve only as priors, and have no geometric mean to be ranked by.
+    # Regions need a finer scale to outline them, and have no geometric mean to be ranked by.
     if effort.regions and graph.coarsest and not graph.final and options.ranking == "learned":
         found.append(region_candidates(graph, effort.regions))
     return Candidates.pooled(found)
