@@ -19,6 +19,7 @@ TAPS = {0: 16, 1: 24, 2: 40, 4: 112, 5: 160}
 # Stages before this one keep their ImageNet weights. They hold few weights, but their
 # large activations would take much of each training step.
 FIRST_TRAINED_STAGE = 2
+TEACHER_WIDTH = 128
 
 
 class FoldedConv(nn.Module):
@@ -32,15 +33,12 @@ class FoldedConv(nn.Module):
         self.conv, self.gain, self.shift = conv, norm.weight, norm.bias
         self.mean = nn.Buffer(cast("Tensor", norm.running_mean))
         self.scale = nn.Buffer((cast("Tensor", norm.running_var) + norm.eps).rsqrt())
-        # A depthwise kernel's gradient has no fast path on a CPU and would double a step's time.
+        # Depthwise kernels stay as they are: they hold few weights, and their gradient is slow.
         self.requires_grad_(conv.groups == 1)
 
     def forward(self, x: Tensor) -> Tensor:
         factor, conv = self.gain * self.scale, self.conv
         weight, bias = conv.weight * factor[:, None, None, None], self.shift - self.mean * factor
-        if x.requires_grad and conv.stride[0] == 2:  # The same values, with a fast gradient.
-            dense = functional.conv2d(x, weight, bias, 1, conv.padding, 1, conv.groups)
-            return functional.max_pool2d(dense, 1, 2)
         return functional.conv2d(x, weight, bias, conv.stride, conv.padding, 1, conv.groups)
 
 
@@ -122,15 +120,18 @@ class CueNetwork(nn.Module):
         )
         self.head = nn.Conv2d(16, 3, 1)
         self.coarse_head = nn.Conv2d(64, 1, 1)
+        self.imitation = Merge(128, 112, 192, 0)
+        self.imitation_head = nn.Conv2d(192, TEACHER_WIDTH, 1)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The three maps, and a figure map at stride 16 that only the loss uses."""
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The three maps, then for the loss alone a figure map and features at stride 16."""
         x, skips = self.stem((image - self.mean) / self.deviation), []
         for index, stage in enumerate(self.stages):
             x = stage(x)
             if index in TAPS:
                 skips.append(x)
         levels = [self.context(skips.pop())]
+        imitated = self.imitation_head(self.imitation(levels[0], skips[-1]))
         for merge in self.merges:
             levels.append(merge(levels[-1], skips.pop()))
-        return self.head(levels[-1]), self.coarse_head(levels[1])
+        return self.head(levels[-1]), self.coarse_head(levels[1]), imitated

@@ -15,7 +15,7 @@ from rimline.errors import ModelError
 
 FORMAT = 1
 SHIPPED = Path(__file__).with_name("models")
-NETWORK = SHIPPED / "network.onnx"
+NETWORK, SNAPPER = SHIPPED / "network.onnx", SHIPPED / "snapper.onnx"
 
 
 class Model:
@@ -32,8 +32,9 @@ class Model:
 
     @cached_property
     def version(self) -> str:
-        """A digest of the numbers and of the network: equal versions give equal contours."""
-        return hashlib.sha256(pack(self.arrays) + NETWORK.read_bytes()).hexdigest()[:16]
+        """A digest of the numbers and of the networks: equal versions give equal contours."""
+        networks = NETWORK.read_bytes() + SNAPPER.read_bytes()
+        return hashlib.sha256(pack(self.arrays) + networks).hexdigest()[:16]
 
 
 def model_file(arrays: Mapping[str, Array]) -> bytes:

@@ -30,6 +30,7 @@ from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import rank
 from rimline.ranking.scene import Scene
 from rimline.ranking.selection import best_cover, best_unlike
+from rimline.snapping.snap import snapped
 
 __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
 
@@ -56,18 +57,20 @@ def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
         seen = Appearance.of(scale.planes, both_ways(scale.tangents))
         log_odds = seen.log_odds(options, model)
         nodes = np.flatnonzero(log_odds.max(axis=0) > LEAST_LOG_ODDS).astype(np.int32)
+        final = scale is evidence.scales[-1]
         graphs.append(
             Graph(
                 shape=(scale.planes.shape[0], scale.planes.shape[1]),
                 size=(photo.width, photo.height),
                 coarsest=not graphs,
-                final=scale is evidence.scales[-1],
+                final=final,
                 tangents=scale.tangents,
                 energy=seen.on[OUTLINE, ::2].copy(),
                 nodes=nodes,
                 log_odds=log_odds.take(nodes, axis=1),
                 tones=seen.tones.take(nodes, axis=0),
                 scene=scene,
+                pixels=photo.pixels if final and options.cues == "learned" else None,
             )
         )
     return graphs
@@ -110,6 +113,8 @@ def select(
         chosen = best_unlike(pool, scores, count)
     chosen.sort(key=lambda index: (-scores[index], index))
     chains = [pool.candidates.curves.at(index) for index in chosen]
+    if graph.pixels is not None:
+        chains = snapped(chains, graph.shape, graph.pixels, graph.scene.maps)
     if graph.final:
         polygons = finished(chains, graph.zoom, graph.size)
     else:
@@ -121,10 +126,12 @@ def select(
     ]
 
 
-def stages(photo: Photo, options: Options, model: Model) -> Iterator[tuple[Graph, list[Contour]]]:
+def stages(
+    graphs: Sequence[Graph], options: Options, model: Model
+) -> Iterator[tuple[Graph, list[Contour]]]:
     """Section 5's loop: each scale's graph with the contours chosen there, coarsest first."""
     contours: list[Contour] = []
-    for graph in prepare(photo, options, model):
+    for graph in graphs:
         runs = [group(graph, prior, options, model) for prior in (None, *contours)]
         contours = select(graph, runs, options, model)
         yield graph, contours
@@ -132,7 +139,7 @@ def stages(photo: Photo, options: Options, model: Model) -> Iterator[tuple[Graph
 
 def extract_with(image: ImageLike, options: Options, model: Model) -> Result:
     photo = load(image, options)
-    *_, (_, contours) = stages(photo, options, model)
+    *_, (_, contours) = stages(prepare(photo, options, model), options, model)
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
     return Result(name, photo.width, photo.height, contours)
 

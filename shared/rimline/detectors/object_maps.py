@@ -13,8 +13,10 @@ from rimline.arrays import Array, Bytes, Floats
 from rimline.detectors.network import FIGURE, run_network
 from rimline.planes import bounded, resized, sigmoid
 
-SOURCE_SIZE = 512
-"""The long side of the pixels that both looks are cut from."""
+SOURCE_SIZE = 320
+"""The long side of the pixels that both looks are cut from, as of the training pictures.
+
+Finer texture than the network was trained on misleads it."""
 GLANCE_SIDE, LOOK_SIDE = 224, 256
 """Each view is squeezed into a square, as in training."""
 SALIENT_LOGIT = -1.0

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rimline.arrays import Floats, Indices, pack, unpack
+from rimline.arrays import Bytes, Floats, Indices, pack, unpack
 from rimline.grouping.pyramid import Shape
 from rimline.grouping.tangents import both_ways
 from rimline.ranking.scene import Scene
@@ -31,6 +31,8 @@ class Graph:
     tones: Floats
     """(m, 2): each node's brightness and signed contrast."""
     scene: Scene
+    pixels: Bytes | None = None
+    """The photo, if this scale's contours are to be snapped to its edges."""
 
     @property
     def zoom(self) -> tuple[float, float]:
@@ -52,7 +54,8 @@ class Graph:
         header = np.array([*self.shape, *self.size, self.coarsest, self.final])
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         scene = {"maps": self.scene.maps, "colours": self.scene.colours}
-        return pack({"header": header, **scene, **arrays})
+        photo = {} if self.pixels is None else {"pixels": self.pixels}
+        return pack({"header": header, **scene, **photo, **arrays})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -61,7 +64,8 @@ class Graph:
         fields = {name: arrays[name] for name in _ARRAYS}
         scene = Scene(arrays["maps"], arrays["colours"])
         coarsest, final = map(bool, place)
-        return cls((rows, columns), (width, height), coarsest, final, scene=scene, **fields)
+        shape, size, pixels = (rows, columns), (width, height), arrays.get("pixels")
+        return cls(shape, size, coarsest, final, scene=scene, pixels=pixels, **fields)
 
 
 _ARRAYS = ("tangents", "energy", "nodes", "log_odds", "tones")
