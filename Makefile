@@ -75,11 +75,22 @@ completion: .venv/.dev ## Ren and Malik's statistics and figures, and the bounda
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.completion $(DATA)
 
 # The MALLOC settings stop glibc from unmapping each large activation as soon as it is freed.
-network: .venv-train/.built ## Train the network (75 minutes or more; resumes). Follow it with `make models`
-	@mkdir -p build
-	MALLOC_MMAP_THRESHOLD_=4000000000 MALLOC_TRIM_THRESHOLD_=4000000000 $(ONE_THREAD) \
-		.venv-train/bin/python -m training.train $(DATA)/data build/network.pt
-	.venv-train/bin/python -m training.export build/network.pt $(MODELS)/network.onnx
+TORCH := MALLOC_MMAP_THRESHOLD_=4000000000 MALLOC_TRIM_THRESHOLD_=4000000000 $(ONE_THREAD) \
+	.venv-train/bin/python -m
+TRAIN := env $(TORCH) training.train $(DATA)/data build/network
+
+build/network/features.npy: | .venv-train/.built
+	@mkdir -p $(@D)
+	$(TORCH) training.teacher $(DATA)/data $(@D)
+
+network: setup build/network/features.npy ## Train both networks (hours; resumes). Follow it with `make models`
+	$(TRAIN) masks
+	$(TRAIN) teacher
+	printf '%s\n' varied-1 varied-2 | xargs -P 2 -n 1 $(TRAIN)
+	printf '%s\n' last-1 last-2 | xargs -P 2 -n 1 $(TRAIN)
+	$(TORCH) training.export build/network $(MODELS)/network.onnx
+	$(ONE_THREAD) $(BIN)/python -m training.strips $(DATA)/data build/network
+	$(TORCH) training.snapper build/network $(MODELS)/snapper.onnx
 
 FIT_OBJECTS := $(BIN)/rimline fit build/held-out/images --truth build/held-out/masks
 FIT_BERKELEY := $(BIN)/rimline fit $(DATA)/data/objects/berkeley-train/images \

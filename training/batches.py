@@ -5,6 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from training.bsds_objects import half, parted_mask
+from training.recipe import Run
 from training.samples import (
     BERKELEY,
     BSDS,
@@ -14,11 +16,12 @@ from training.samples import (
     Sample,
     boundary_sample,
     object_sample,
+    read,
     training_files,
 )
 from training.views import PATCH, anywhere, close_view, recoloured, redeveloped, whole_view
 
-BERKELEY_REPEATS = 4
+BERKELEY_REPEATS, BSDS_REPEATS = 4, 10
 BOUNDARY_SAMPLES_A_BATCH = 2
 PASTE_RATE = 0.12
 CLOSE_RATE = 0.25
@@ -31,23 +34,26 @@ def outline_of(mask: Array) -> Array:
 
 
 class Batches:
-    """Seeded batches: a step's number decides its pictures, so a resumed run repeats exactly.
+    """Seeded batches: a step's number decides its pictures, so a resumed run repeats exactly."""
 
-    `varied` ones hold more small objects, close views and the looks of other cameras.
-    """
-
-    def __init__(self, data: Path, features: Path, seed: int, *, varied: bool) -> None:
+    def __init__(self, data: Path, features: Path, run: Run, seed: int) -> None:
         taught = list(zip(training_files(data), np.load(features), strict=True))
 
         def under(folder: str) -> list[tuple[Path, Array]]:
             return [pair for pair in taught if pair[0].is_relative_to(data / folder)]
 
-        self.seed, self.varied = seed, varied
+        self.seed, self.varied = seed, run.varied
         self.objects = [object_sample(*pair) for pair in under(DUTS)]
         self.objects += BERKELEY_REPEATS * [object_sample(*pair) for pair in under(BERKELEY)]
+        stems = () if run.bsds_half is None else half(run.bsds_half)
+        self.objects += BSDS_REPEATS * [
+            Sample(read(file, cv2.IMREAD_COLOR_RGB), parted_mask(file), described)
+            for file, described in under(BSDS)
+            if file.stem in stems
+        ]
         self.boundaries = [boundary_sample(*pair) for pair in under(BSDS)]
         areas = np.array([cv2.mean(sample.label)[0] / 255 for sample in self.objects])
-        weights = (areas + 0.05) ** (-SMALLNESS * varied)
+        weights = (areas + 0.05) ** (-SMALLNESS * run.varied)
         self.chances = weights / weights.sum()
 
     def draw(self, step: int, count: int, size: int) -> tuple[Array, Array, Array]:
@@ -62,8 +68,8 @@ class Batches:
         images = [recoloured(view.image, rng) for view in drawn]
         if self.varied:
             images = [redeveloped(image, rng) for image in images]
-        half = (size // 2, size // 2)
-        targets = [cv2.resize(view.label, half, interpolation=cv2.INTER_AREA) for view in drawn]
+        small = (size // 2, size // 2)
+        targets = [cv2.resize(view.label, small, interpolation=cv2.INTER_AREA) for view in drawn]
         return np.stack(images), np.stack(targets), np.stack([view.features for view in drawn])
 
     def _object(self, sample: Sample, size: int, rng: np.random.Generator) -> Sample:

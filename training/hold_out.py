@@ -9,17 +9,22 @@ photos, and the Berkeley objects.
 import argparse
 from pathlib import Path
 
-from training.samples import held_out
+from training.samples import BERKELEY, DUTS, held_out
+
+
+def link(file: Path, folder: Path) -> None:
+    """Put a link to `file` into a subfolder that is named like its own."""
+    place = folder / file.parent.name / file.name
+    place.parent.mkdir(parents=True, exist_ok=True)
+    place.unlink(missing_ok=True)
+    place.symlink_to(file.resolve())
 
 
 def link_examples(data: Path, folder: Path) -> None:
-    duts = filter(held_out, (data / "objects/duts-train/images").iterdir())
-    for image in (*duts, *(data / "objects/berkeley-train/images").iterdir()):
-        for file in (image, image.parents[1] / "masks" / f"{image.stem}.png"):
-            link = folder / file.parent.name / file.name
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.unlink(missing_ok=True)
-            link.symlink_to(file.resolve())
+    duts = filter(held_out, (data / DUTS / "images").iterdir())
+    for image in (*duts, *(data / BERKELEY / "images").iterdir()):
+        link(image, folder)
+        link(image.parents[1] / "masks" / f"{image.stem}.png", folder)
 
 
 if __name__ == "__main__":

@@ -26,26 +26,30 @@ class Run(NamedTuple):
     imitation: float = 4
     """The weight on matching the teacher's features."""
     varied: bool = False
+    """Whether there are more small objects, close views and the looks of other cameras."""
+    bsds_half: int | None = None
+    """The half of `bsds_objects` that is learned from. The other half can check the run."""
 
     def steps(self) -> Iterator[tuple[int, float]]:
         """Each step's picture size and share of the learning rates."""
         for place, size in enumerate(self.steady + self.falling):
-            fallen = max(place - len(self.steady), 0) / len(self.falling)
+            fallen = max(place - len(self.steady), 0) / max(len(self.falling), 1)
             decay = 0.01 + 0.99 * math.cos(math.pi / 2 * fallen) ** 2
             yield size, min((place + 1) / WARM_UP, decay)
 
 
 # Small pictures teach what is salient at half the cost.
-_VARIED = Run(
-    ("masks", "teacher"), [192] * 3500, [192, 256] * 1250, 2.5e-4, 7e-4, imitation=3, varied=True
-)
+_VARIED = Run(("masks", "teacher"), [192] * 2000, [], 2.5e-4, 7e-4, imitation=3, varied=True)
+_LAST = _VARIED._replace(start=("varied-1", "varied-2"), falling=[192, 256] * 1250)
 RUNS = {
     "masks": Run((), [], [192] * 6000 + [256] * 5500 + [224, 256] * 1750, 4e-4, 2e-3, imitation=0),
     "teacher": Run(("masks",), [160, 192] * 4000, [192, 256, 224, 256] * 1250, 5e-4, 1.2e-3),
     "varied-1": _VARIED,
     "varied-2": _VARIED,
+    "last-1": _LAST._replace(bsds_half=0),
+    "last-2": _LAST._replace(bsds_half=1),
 }
-SHIPPED = tuple(RUNS)
+SHIPPED = ("masks", "teacher", "last-1", "last-2")
 
 
 def checkpoint(folder: Path, name: str) -> Path:

@@ -59,8 +59,13 @@ def object_sample(file: Path, features: Array) -> Sample:
     return Sample(read(file, cv2.IMREAD_COLOR_RGB), filled_mask(file), features)
 
 
+def drawings(file: Path) -> Array:
+    """Each annotator's segments and boundaries of a BSDS photo."""
+    truth: Array = loadmat(file.parents[1] / "groundTruth" / f"{file.stem}.mat")["groundTruth"][0]
+    return truth
+
+
 def boundary_sample(file: Path, features: Array) -> Sample:
     """The label is the share of the BSDS annotators who drew within a pixel."""
-    drawings = loadmat(file.parents[1] / "groundTruth" / f"{file.stem}.mat")["groundTruth"][0]
-    votes = np.mean([cv2.dilate(d["Boundaries"][0, 0], SQUARE) for d in drawings], axis=0)
+    votes = np.mean([cv2.dilate(d["Boundaries"][0, 0], SQUARE) for d in drawings(file)], axis=0)
     return Sample(read(file, cv2.IMREAD_COLOR_RGB), (255 * votes).astype(np.uint8), features)

@@ -24,17 +24,18 @@ RATE = 4e-3
 class Snapper(nn.Module):
     """8-bit strips (..., length, across, channels) in, outward shifts (..., length) out."""
 
-    def __init__(self, across: int) -> None:
+    def __init__(self, across: int, across_maps: int) -> None:
         super().__init__()
-        self.colours, self.contrasts = nn.Linear(3, WIDTH), nn.Linear(3 * across, WIDTH, bias=False)
-        self.maps = nn.Linear(4 * across, WIDTH, bias=False)
+        self.contrasts = nn.Parameter(torch.randn(WIDTH, across, 3) / 8)
+        self.colours = nn.Parameter(torch.zeros(WIDTH, 1, 3))
+        self.maps = nn.Linear(4 * across_maps, WIDTH)
         self.along = nn.ModuleList(nn.Conv1d(WIDTH, WIDTH, 3, 1, d, d) for d in DILATIONS)
         self.head = nn.Conv1d(WIDTH, 1, 1)
 
     def forward(self, pixels: Tensor, maps: Tensor) -> Tensor:
-        rgb = pixels.float() / 32
-        mean = rgb.mean(-2)
-        x = self.contrasts((rgb - mean[..., None, :]).flatten(-2)) + self.colours(mean / 4 - 1)
+        # Differences across a row matter far more than its mean colour, so they learn faster.
+        weights = (self.contrasts - self.contrasts.mean(1, keepdim=True) + self.colours / 32) / 32
+        x = functional.linear(pixels.flatten(-2).float() - 128, weights.flatten(1))
         x = (x + self.maps(maps.flatten(-2).float() / 128 - 1)).relu().transpose(-1, -2)
         for layer in self.along:
             x = x + layer(x).relu()
@@ -43,7 +44,7 @@ class Snapper(nn.Module):
 
 
 def train(strips: dict[str, Tensor]) -> Snapper:
-    network = Snapper(strips["pixels"].shape[1])
+    network = Snapper(strips["pixels"].shape[1], strips["maps"].shape[1])
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
     for step in range(STEPS):
         optimizer.param_groups[0]["lr"] = RATE * min((step + 1) / 100, 1 - step / STEPS)
@@ -52,6 +53,8 @@ def train(strips: dict[str, Tensor]) -> Snapper:
         pixels, maps, shifts, weights = (
             strips[name][rows] for name in ("pixels", "maps", "shifts", "weights")
         )
+        mean = pixels.float().mean(2, keepdim=True)
+        pixels = mean + (pixels - mean) * torch.empty(BATCH, 1, 1, 1).log_normal_(0, 0.35)
         gains = torch.empty(BATCH, 1, 1, 3).uniform_(0.8, 1.15)
         grain = torch.randn(*pixels.shape[:3], 1) * 5 * torch.rand(BATCH, 1, 1, 1)
         misses = functional.smooth_l1_loss(

@@ -27,6 +27,8 @@ from training.samples import DUTS, STRIPS, filled_mask, held_out, read
 PICTURES = 4000
 WORST_ERROR = 0.3
 """A contour further from its object than this teaches nothing about that object's edge."""
+ASTRAY = 0.8
+"""Pixels by which a second contour is moved, so that larger shifts are learned too."""
 SOUGHT = np.arange(-4, 4.1, 0.5, dtype=np.float32)
 
 
@@ -52,8 +54,10 @@ def examples(pixels: Bytes, mask: Bytes, rng: np.random.Generator) -> Iterator[d
     truth = Truth("", width, height, [Region.of(labels == part) for part in range(1, count)])
     errors = np.array([score_contour(contour.points, truth).error for contour in found])
     close = [index for index in errors.argsort() if errors[index] < WORST_ERROR]
-    for index in (*close[:1], *rng.permutation(close[1:])[:1]):
+    chosen = (*close[:1], *rng.permutation(close[1:])[:1])
+    for index, astray in zip(chosen, (0, ASTRAY), strict=False):
         points, _, normals = subdivide(*Curves.of([found[index].points]), SPACING)
+        points += normals * np.float32(rng.normal(0, astray))
         # A pixel's shift costs a small or slender object more of its area.
         weight = (len(points) / max(cv2.contourArea(points), 200)) ** 0.5
         yield {

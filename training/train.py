@@ -49,7 +49,7 @@ def train(data: Path, folder: Path, name: str) -> None:
         first = saved["step"]
     elif run.start:
         network.load_state_dict(mean_weights(folder, run.start))
-    batches = Batches(data, folder / FEATURES, seed, varied=run.varied)
+    batches = Batches(data, folder / FEATURES, run, seed)
     total, began = torch.zeros(5), time.monotonic()
     for step, (size, share) in islice(enumerate(run.steps(), 1), first, None):
         for group in optimizer.param_groups:

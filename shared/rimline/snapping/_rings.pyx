@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from rimline._geometry cimport Segment, norm, touch
+from rimline._geometry cimport Box, Segment, box_of, norm, overlap, touch, union_of
+
+cdef enum:
+    BLOCK = 8
 
 
 def subdivide(const float[:, ::1] points, const int[::1] offsets, float spacing):
@@ -86,27 +89,34 @@ cdef inline Segment side(const float[:, ::1] ring, Py_ssize_t i) noexcept nogil:
     return Segment(ring[i, 0], ring[i, 1], ring[j, 0], ring[j, 1])
 
 
-cdef bint retreat(const float[:, ::1] before, float[:, ::1] after, float keep) noexcept nogil:
-    """Keep only a share of the moves that made two sides touch. Returns whether any did."""
-    cdef Py_ssize_t i, j, corner, k, n = after.shape[0]
-    cdef float longest = 0, clear
+cdef bint retreat(const float[:, ::1] before, float[:, ::1] after, float keep,
+                  Box* boxes) noexcept nogil:
+    """Keep only a share of the moves that made two sides touch. Returns whether any did.
+
+    `boxes` has room for the bounds of each BLOCK sides.
+    """
+    cdef Py_ssize_t i, j, block, other, corner, k, n = after.shape[0]
     cdef Segment a, b
     cdef bint touched = False
     for i in range(n):
         a = side(after, i)
-        longest = max(longest, norm(a.x1 - a.x0, a.y1 - a.y0))
-    for i in range(n - 2):
-        a, j = side(after, i), i + 2
-        while j < n - (i == 0):
-            b = side(after, j)
-            clear = norm(b.x0 - a.x0, b.y0 - a.y0) / (longest + <float>1e-6) - 2
-            if clear < 1 and touch(&a, &b):
-                touched = True
-                for corner in range(4):
-                    k = ((i if corner < 2 else j) + corner % 2) % n
-                    after[k, 0] = before[k, 0] + keep * (after[k, 0] - before[k, 0])
-                    after[k, 1] = before[k, 1] + keep * (after[k, 1] - before[k, 1])
-            j += max(<int>clear, 1)  # So many sides on, the curve cannot be back yet.
+        boxes[i // BLOCK] = union_of(boxes[i // BLOCK], box_of(&a)) if i % BLOCK else box_of(&a)
+    for block in range((n + BLOCK - 1) // BLOCK):
+        for other in range(block + 1):
+            if not overlap(boxes[block], boxes[other]):
+                continue
+            for i in range(block * BLOCK, min((block + 1) * BLOCK, n)):
+                a = side(after, i)
+                if not overlap(box_of(&a), boxes[other]):
+                    continue
+                for j in range(other * BLOCK, min((other + 1) * BLOCK, i - 1)):
+                    b = side(after, j)
+                    if i - j < n - 1 and touch(&a, &b):
+                        touched = True
+                        for corner in range(4):
+                            k = ((i if corner < 2 else j) + corner % 2) % n
+                            after[k, 0] = before[k, 0] + keep * (after[k, 0] - before[k, 0])
+                            after[k, 1] = before[k, 1] + keep * (after[k, 1] - before[k, 1])
     return touched
 
 
@@ -118,11 +128,14 @@ def untangle(const float[:, ::1] before, float[:, ::1] after, const int[::1] off
     cdef Py_ssize_t curve, attempt, first, last
     simple_array = np.zeros(len(offsets) - 1, np.uint8)
     cdef unsigned char[::1] simple = simple_array
+    cdef float[:, ::1] boxes = np.empty((len(after) // BLOCK + 1, 4), np.float32)
+    cdef float keep
     with nogil:
         for curve in range(simple.shape[0]):
             first, last = offsets[curve], offsets[curve + 1]
-            for attempt in range(8):
-                if not retreat(before[first:last], after[first:last], 0.5 if attempt < 2 else 0):
+            for attempt in range(6):
+                keep = 0.4 if attempt == 0 else 0
+                if not retreat(before[first:last], after[first:last], keep, <Box*>&boxes[0, 0]):
                     simple[curve] = last - first >= 3
                     break
     return simple_array.view(bool)

@@ -8,12 +8,13 @@ from rimline.arrays import Array, Bytes, Floats
 SPACING = 2.0
 """Pixels between a strip's rows. Each row crosses the contour."""
 ACROSS = np.arange(8, dtype=np.float32) - 3.5
-"""Where a row is read, in pixels outward from the contour."""
+ACROSS_MAPS = np.array([-2.5, 0, 2.5], np.float32)
+"""Where a row of the photo is read, and of the coarser maps, in pixels outward from the contour."""
 ROWS_AT_ONCE = 30_000
 """OpenCV remaps fewer than 32,767."""
 
 
-def crossings(points: Floats, normals: Floats, across: Floats = ACROSS) -> tuple[Floats, Floats]:
+def crossings(points: Floats, normals: Floats, across: Floats) -> tuple[Floats, Floats]:
     """The x and y of each row's samples."""
     x, y = (points[:, k, None] + normals[:, k, None] * across for k in (0, 1))
     return x, y
@@ -32,11 +33,10 @@ def sampled(picture: Bytes, x: Floats, y: Floats, shape: tuple[int, ...]) -> Arr
 
 
 def strip(pixels: Bytes, maps: Bytes, points: Floats, normals: Floats) -> dict[str, Bytes]:
-    """The snapping network's inputs, (n, len(ACROSS), channels), at points of `pixels`."""
-    x, y = crossings(points, normals)
+    """The snapping network's inputs, (n, samples across, channels), at points of `pixels`."""
     return {
-        "pixels": sampled(pixels, x, y, pixels.shape),
-        "maps": sampled(maps, x, y, pixels.shape),
+        "pixels": sampled(pixels, *crossings(points, normals, ACROSS), pixels.shape),
+        "maps": sampled(maps, *crossings(points, normals, ACROSS_MAPS), pixels.shape),
     }
 
 
