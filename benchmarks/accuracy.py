@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks.peer import independent_score, run_peer, table
+from rimline import pipeline
 from rimline.contour import Contour, Result
 from rimline.curves import scale_points
 from rimline.detectors.network import FIGURE
@@ -24,11 +26,14 @@ from rimline.detectors.object_maps import SOURCE_SIZE, object_maps
 from rimline.evaluation.scores import best_errors, outline_f, score_result
 from rimline.evaluation.truth_files import read_truth
 from rimline.exports.jsonl import lines, read_results
+from rimline.model import load_model
+from rimline.options import Options
 from rimline.photos import read_photo
 from rimline.polygons import finished
 
 SETS = ("berkeley-test", "ecssd-test", "duts-test")
 PEER, TRACED, DEFAULT, PAPER = "U²-Netp, traced", "Our network, traced", "Default", "Paper, MS"
+UNSNAPPED = "No snapping"
 VARIANTS = {
     DEFAULT: "",
     "Single scale": "--method ss",
@@ -77,6 +82,16 @@ def traced(images: Path) -> Iterator[Result]:
         yield Result(file.name, photo.width, photo.height, contours)
 
 
+def unsnapped(images: Path) -> Iterator[Result]:
+    """The default's contours as the search leaves them."""
+    options, model = Options(), load_model()
+    for file in sorted(images.iterdir()):
+        photo = pipeline.load(file, options)
+        graphs = [replace(graph, pixels=None) for graph in pipeline.prepare(photo, options, model)]
+        *_, (_, contours) = pipeline.stages(graphs, options, model)
+        yield Result(file.name, photo.width, photo.height, contours)
+
+
 def measure(results: Path, dataset: Path) -> np.ndarray:
     """For each image: first, best-of-5 and best-of-20 error; the first's outline F and score."""
     rows = []
@@ -109,7 +124,7 @@ def calibration(rows: np.ndarray) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared"))
-    parser.add_argument("--only", nargs="+", default=[PEER, TRACED, *VARIANTS])
+    parser.add_argument("--only", nargs="+", default=[PEER, TRACED, UNSNAPPED, *VARIANTS])
     arguments = parser.parse_args()
     data, body, checks, defaults = arguments.data, [], [], []
     with tempfile.TemporaryDirectory() as folder:
@@ -120,8 +135,8 @@ def main() -> None:
                 images, flags = dataset / "images", VARIANTS.get(name, "").split()
                 if name == PEER:
                     run_peer(data, images, output)
-                elif name == TRACED:
-                    output.write_bytes(b"".join(lines(traced(images))))
+                elif outlines := {TRACED: traced, UNSNAPPED: unsnapped}.get(name):
+                    output.write_bytes(b"".join(lines(outlines(images))))
                 else:
                     rimline("extract", images, "-o", output, *flags)
                 means = (rows := measure(output, dataset)).mean(axis=0)

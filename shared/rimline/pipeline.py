@@ -16,6 +16,7 @@ from rimline.curves import Curves, scale_points
 from rimline.detectors.network import OUTLINE
 from rimline.detectors.object_maps import SOURCE_SIZE
 from rimline.grouping.appearance import Appearance
+from rimline.grouping.effort import effort_for
 from rimline.grouping.evidence import gather
 from rimline.grouping.graph import Graph
 from rimline.grouping.runs import free_run, guided_run
@@ -33,9 +34,6 @@ from rimline.ranking.selection import best_cover, best_unlike
 from rimline.snapping.snap import snapped
 
 __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
-
-LEAST_LOG_ODDS = -6.0
-"""Nodes that their unary cues make less likely than this are left out of the graph."""
 
 
 def source_size(options: Options) -> int:
@@ -56,7 +54,7 @@ def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
     for scale in evidence.scales:
         seen = Appearance.of(scale.planes, both_ways(scale.tangents))
         log_odds = seen.log_odds(options, model)
-        nodes = np.flatnonzero(log_odds.max(axis=0) > LEAST_LOG_ODDS).astype(np.int32)
+        nodes = effort_for(options).likely_nodes(log_odds)
         final = scale is evidence.scales[-1]
         graphs.append(
             Graph(

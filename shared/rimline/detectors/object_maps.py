@@ -23,7 +23,7 @@ SALIENT_LOGIT = -1.0
 MARGIN = 0.1
 LEAST_SPAN = 0.3
 """The second look covers at least this share of each side of the photo."""
-LOOK_WEIGHTS = np.array([0.55, 0.65, 0.65], np.float32)[:, None, None]
+LOOK_WEIGHT = 0.65
 FEATHER = 0.06
 
 
@@ -37,7 +37,7 @@ def object_maps(pixels: Bytes, shape: tuple[int, int]) -> Floats:
     rows, columns = _window(top, height, shape[0]), _window(left, width, shape[1])
     closer = _look(pixels, shape, rows, columns, LOOK_SIDE, mirrored=True)
     closer -= logits[:, rows, columns]
-    closer *= LOOK_WEIGHTS * np.outer(_fade(rows, shape[0]), _fade(columns, shape[1]))
+    closer *= LOOK_WEIGHT * np.outer(_fade(rows, shape[0]), _fade(columns, shape[1]))
     logits[:, rows, columns] += closer
     return sigmoid(logits)
 

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from rimline.arrays import Floats, Indices
 from rimline.options import Options
 
 
@@ -36,6 +39,11 @@ class Effort(NamedTuple):
     """See `search.Limits`."""
     regions: int = 0
     """Merged regions that compete with the coarsest scale's contours to be priors."""
+    least_log_odds: float = -6
+
+    def likely_nodes(self, log_odds: Floats) -> Indices:
+        """Those that are worth a search under any of some readings (readings, n) of their cues."""
+        return np.flatnonzero(log_odds.max(axis=0) > self.least_log_odds).astype(np.int32)
 
 
 EDGES = Effort(
@@ -67,6 +75,7 @@ NETWORK = Effort(
     variety=0.12,
     readings=(1, 0.25, 0.25),
     regions=30,
+    least_log_odds=-5,
 )
 
 

@@ -31,14 +31,16 @@ def neighbours(ends: Floats, tangents: Indices, shape: Shape, effort: Effort) ->
 
 
 def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
-    """Section 4's single-scale search, over all the graph's nodes."""
-    effort, tangents = effort_for(options), graph.nodes // 2
-    links = neighbours(graph.ends, tangents, graph.shape, effort)
-    binary = Likelihoods.named(model, options, "binary")
-    link_log_p = link_log_posteriors(graph.ends, graph.tones, links, binary)
+    """Section 4's single-scale search, over the whole picture."""
+    effort = effort_for(options)
     shares = effort.readings if graph.coarsest else (effort.finer_share,)
+    likely = effort.likely_nodes(graph.log_odds[: len(shares)])
+    ends, tangents = graph.ends.take(likely, axis=0), graph.nodes[likely] // 2
+    links = neighbours(ends, tangents, graph.shape, effort)
+    binary = Likelihoods.named(model, options, "binary")
+    link_log_p = link_log_posteriors(ends, graph.tones.take(likely, axis=0), links, binary)
     found = []
-    for log_odds, share in zip(graph.log_odds, shares, strict=False):
+    for log_odds, share in zip(graph.log_odds.take(likely, axis=1), shares, strict=False):
         limits = Limits(
             math.ceil(share * options.hypotheses),
             options.continuations,
@@ -48,7 +50,7 @@ def free_run(graph: Graph, options: Options, model: Model) -> Candidates:
             tolerance=effort.tolerance,
             variety=effort.variety,
         )
-        nodes = Nodes(graph.ends, tangents, log_posterior(log_odds), links, link_log_p)
+        nodes = Nodes(ends, tangents, log_posterior(log_odds), links, link_log_p)
         found.append(search(nodes, limits))
     # Regions need a finer scale to outline them, and have no geometric mean to be ranked by.
     if effort.regions and graph.coarsest and not graph.final and options.ranking == "learned":

@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -33,6 +34,8 @@ TURNS = {
 }
 HEADROOM = 1.5
 """Coarse, fast reductions stop at this multiple of the wanted size. A filter does the rest."""
+MILD = 1.55
+"""Up to this reduction, plain interpolation skips no pixel, and is several times faster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,8 @@ def _finish(image: Image.Image, turn: int, size: int | None) -> Photo:
     width, height = image.size
     if size and max(image.size) > size:
         fitted = _fitted(image.size, size)
+        if max(image.size) <= MILD * size:
+            return Photo(np.asarray(cv2.resize(_pixels(image), fitted), np.uint8), width, height)
         image = image.resize(fitted, Image.Resampling.HAMMING, reducing_gap=2 * HEADROOM)
     return Photo(_pixels(image), width, height)
 
