@@ -17,6 +17,7 @@ def _session(network: Path) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Images run side by side in processes.
+    options.enable_mem_pattern = False  # It keeps a block for each size of input, and is no faster.
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
