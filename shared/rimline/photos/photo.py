@@ -4,7 +4,6 @@ import math
 import os
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -103,6 +102,8 @@ def _finish(image: Image.Image, turn: int, size: int | None) -> Photo:
     if size and max(image.size) > size:
         fitted = _fitted(image.size, size)
         if max(image.size) <= MILD * size:
+            import cv2  # The API and the client read only headers, and should not load it.
+
             return Photo(np.asarray(cv2.resize(_pixels(image), fitted), np.uint8), width, height)
         image = image.resize(fitted, Image.Resampling.HAMMING, reducing_gap=2 * HEADROOM)
     return Photo(_pixels(image), width, height)
