@@ -1,7 +1,7 @@
 """The training runs whose mean is the shipped cue network.
 
-Runs that share a start end close enough for their weights to be averaged. The mean is no better
-than its parts on held-out DUTS-TR pictures, but clearly better on photos from elsewhere.
+Runs that share a start end close enough for their weights to be averaged. The mean of `masks` and
+`teacher` is clearly better than either on BSDS photos, though not on held-out DUTS-TR pictures.
 """
 
 import math
