@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -87,8 +86,7 @@ def unsnapped(images: Path) -> Iterator[Result]:
     options, model = Options(), load_model()
     for file in sorted(images.iterdir()):
         photo = pipeline.load(file, options)
-        graphs = [replace(graph, pixels=None) for graph in pipeline.prepare(photo, options, model)]
-        *_, (_, contours) = pipeline.stages(graphs, options, model)
+        *_, (_, contours) = pipeline.stages(photo, options, model, snapping=False)
         yield Result(file.name, photo.width, photo.height, contours)
 
 

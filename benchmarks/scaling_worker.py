@@ -24,14 +24,13 @@ PLAN = "SCALING_PLAN"
 
 def replace_kernels(photo: str, preset: Any, seconds: dict[str, float]) -> None:
     options, model = Options.of(preset), load_model()
-    graphs = pipeline.prepare(pipeline.load(Path(photo), options), options, model)
-    stages = list(pipeline.stages(graphs, options, model))
+    stages = list(pipeline.stages(pipeline.load(Path(photo), options), options, model))
     chosen = {graph.shape: contours for graph, contours in stages}
     found = pipeline.group(stages[-1][0], None, options, model)
 
     def prepare(*_: object) -> list[Graph]:
         time.sleep(seconds["prepare"])
-        return graphs
+        return [graph for graph, _ in stages]
 
     def select(graph: Graph, runs: Sequence[object], *_: object) -> list[Contour]:
         # One wait for a scale's runs: a kernel does not give up the core after each.

@@ -5,7 +5,6 @@ python -m training.strips DATA FOLDER
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -48,8 +47,8 @@ def examples(pixels: Bytes, mask: Bytes, rng: np.random.Generator) -> Iterator[d
     """The strips along a picture's closest contour and along another close one."""
     options, model = Options(), load_model(None)
     height, width = mask.shape
-    graphs = pipeline.prepare(Photo(pixels, width, height), options, model)
-    *_, (graph, found) = pipeline.stages([replace(g, pixels=None) for g in graphs], options, model)
+    photo = Photo(pixels, width, height)
+    *_, (graph, found) = pipeline.stages(photo, options, model, snapping=False)
     count, labels = cv2.connectedComponents(mask)
     truth = Truth("", width, height, [Region.of(labels == part) for part in range(1, count)])
     errors = np.array([score_contour(contour.points, truth).error for contour in found])

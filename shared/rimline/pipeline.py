@@ -46,7 +46,7 @@ def load(image: ImageLike, options: Options) -> Photo:
     return read_photo(image, source_size(options))
 
 
-def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
+def prepare(photo: Photo, options: Options, model: Model, *, snapping: bool = True) -> list[Graph]:
     """A tangent graph for each scale, coarsest first."""
     evidence = gather(photo, options, model)
     scene = Scene.of(evidence.overview, photo.pixels)
@@ -68,7 +68,7 @@ def prepare(photo: Photo, options: Options, model: Model) -> list[Graph]:
                 log_odds=log_odds.take(nodes, axis=1),
                 tones=seen.tones.take(nodes, axis=0),
                 scene=scene,
-                pixels=photo.pixels if final and options.cues == "learned" else None,
+                pixels=photo.pixels if snapping and final and options.cues == "learned" else None,
             )
         )
     return graphs
@@ -125,11 +125,11 @@ def select(
 
 
 def stages(
-    graphs: Sequence[Graph], options: Options, model: Model
+    photo: Photo, options: Options, model: Model, *, snapping: bool = True
 ) -> Iterator[tuple[Graph, list[Contour]]]:
     """Section 5's loop: each scale's graph with the contours chosen there, coarsest first."""
     contours: list[Contour] = []
-    for graph in graphs:
+    for graph in prepare(photo, options, model, snapping=snapping):
         runs = [group(graph, prior, options, model) for prior in (None, *contours)]
         contours = select(graph, runs, options, model)
         yield graph, contours
@@ -137,7 +137,7 @@ def stages(
 
 def extract_with(image: ImageLike, options: Options, model: Model) -> Result:
     photo = load(image, options)
-    *_, (_, contours) = stages(prepare(photo, options, model), options, model)
+    *_, (_, contours) = stages(photo, options, model)
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
     return Result(name, photo.width, photo.height, contours)
 

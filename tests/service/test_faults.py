@@ -12,7 +12,7 @@ from benchmarks.service_rig import drawn_sources, rig, until
 from rimline.model import load_model, model_file
 from rimline.options import Options
 from rimline.photos.source import Source
-from rimline.pipeline import load, prepare, stages
+from rimline.pipeline import load, stages
 from tests.service.helpers import CHEAP, assert_as_extracted, new_batch
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults need Linux")
@@ -49,8 +49,7 @@ def test_each_run_travels_alone_when_told_to_and_sigterm_loses_nothing(stack):
     guided = 0
     for source, result in zip(sources, results, strict=True):
         assert_as_extracted(result, source.read(), options)
-        graphs = prepare(load(source.read(), options), options, load_model())
-        *coarser, _ = stages(graphs, options, load_model())
+        *coarser, _ = stages(load(source.read(), options), options, load_model())
         guided += sum(len(priors) for _, priors in coarser)
     counters = dict(stack.sql("SELECT name, value FROM counters"))
     assert counters["tasks:group"] >= guided > len(sources)

@@ -18,7 +18,7 @@ from rimline.grouping.prior import fourier_outline
 from rimline.model import Model
 from rimline.options import Options
 from rimline.photos import ImageLike
-from rimline.pipeline import Graph, group, load, prepare, select, stages
+from rimline.pipeline import Graph, group, load, select, stages
 
 KINDS = ("png", "jpg", "jpeg", "svg", "pdf")
 COLUMNS = ("Tangents", "Spatial prior", "Multi-scale contour", "Single-scale contour")
@@ -42,7 +42,7 @@ def scale_picture(image: ImageLike, options: Options, model: Model, suffix: str 
     if (kind := suffix.lower().lstrip(".")) not in KINDS:
         raise OptionError("the picture's name must end in .png, .jpg, .svg or .pdf")
     photo, rows, prior = load(image, options), [], None
-    for graph, contours in stages(prepare(photo, options, model), options, model):
+    for graph, contours in stages(photo, options, model):
         only = replace(graph, coarsest=True, final=True)
         alone = select(only, [group(only, None, options, model)], options, model)
         best = contours[0].points if contours else None
