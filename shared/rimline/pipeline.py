@@ -30,7 +30,7 @@ from rimline.ranking.features import Pool
 from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import rank
 from rimline.ranking.scene import Scene
-from rimline.ranking.selection import best_cover, best_unlike
+from rimline.ranking.selection import best_cover, best_list, best_unlike
 from rimline.snapping.snap import snapped
 
 __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
@@ -104,7 +104,11 @@ def select(
     if options.ranking == "learned":
         scores, chances = rank(pool, model, options.cues)
         objects = separate_objects(pool, scores, learned_cues=options.cues == "learned")
-        chosen = best_cover(pool, chances, [int(scores.argmax()), *objects], count)
+        chosen = [int(scores.argmax()), *objects]
+        if graph.final:
+            chosen = best_list(pool, scores, chances, chosen, count)
+        else:
+            chosen = best_cover(pool, chances, chosen, count)
     else:
         scores = np.exp(pool.candidates.measures[:, 0])
         objects = separate_objects(pool, scores, learned_cues=False)

@@ -14,7 +14,7 @@ from rimline.ranking.features import Pool
 from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import predict
 from rimline.ranking.scene import Scene
-from rimline.ranking.selection import best_cover, best_unlike
+from rimline.ranking.selection import best_cover, best_list, best_unlike
 
 
 def box(left, top, right, bottom):
@@ -55,6 +55,16 @@ def test_copies_give_way_to_parts_and_neighbours():
     scores = np.float32([0.9, 0.89, 0.5, 0.2])
     assert best_unlike(pool, scores, 3) == [0, 2, 3]
     assert sorted(best_cover(pool, np.float32([0.45, 0.45, 0.07, 0.03]), [0], 3)) == [0, 2, 3]
+
+
+@pytest.mark.parametrize(("doubt", "shown"), [(0.0001, False), (0.3, True)])
+def test_variants_are_thinned_only_where_they_bury_a_likely_neighbour(doubt, shown):
+    variants = [box(0, 0, 30, 60 - 2 * step) for step in range(7)]
+    pool = pool_of([*variants, box(40, 0, 60, 30)])
+    scores = np.float32([*np.linspace(0.9, 0.8, 7), 0.5])
+    chosen = best_list(pool, scores, np.float32([*[(1 - doubt) / 7] * 7, doubt]), [0], 20)
+    assert (7 in sorted(chosen)[:5]) == shown
+    assert (len(chosen) < 8) == shown
 
 
 @pytest.mark.parametrize(("outline", "expected"), [(0, [0]), (200, [1, 2])])
