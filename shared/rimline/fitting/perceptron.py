@@ -14,12 +14,14 @@ POOLS_A_STEP = 8
 EPOCHS = 8
 FEWEST_STEPS = 1000
 RATE = 4e-3
-DECAY = 0.1
-NOISE = 0.4
-"""Added to the standardized features, which keeps the fit smooth on a few hundred images."""
+DECAY = 0.3
+NOISE = 1.0
+"""Added to the standardized features. With less, the fit leans on fine distinctions that a few
+hundred images cannot settle, and chooses worse on unfamiliar photos."""
 CLOSEST_WIDTH = 0.02
 """Candidates whose errors differ by less than about this share the title of closest."""
 CONTRAST = 3.0
+NEWTON_STEPS = 8
 
 
 class Lesson(NamedTuple):
@@ -28,38 +30,70 @@ class Lesson(NamedTuple):
     features: Floats
     errors: Floats
 
+    @property
+    def scores(self) -> Array:
+        """What each candidate deserves."""
+        return 1 - np.minimum(self.errors, 1)
+
 
 def _softmax(values: Array) -> Array:
     odds: Array = np.exp(values - values.max())
     return np.asarray(odds / odds.sum())
 
 
-def _loss_slopes(outputs: Array, errors: Floats) -> Array:
+def _leading(scores: Array) -> Array:
+    """Weights that pick out the few candidates that could come first."""
+    return _softmax(scores / 0.05)
+
+
+def _loss_slopes(outputs: Array, lesson: Lesson) -> Array:
     """The gradient at the two outputs for one pool.
 
     The score has a cross-entropy term, which calibrates it, and a term on its differences among
     the leading candidates, which orders them. The chance of being closest is a softmax.
     """
-    scores, target = sigmoid(outputs[:, 0]), 1 - np.minimum(errors, 1)
-    leading, residual = _softmax(scores / 0.05), scores - target
-    calibration = (leading + 1 / len(errors)) * residual
+    scores = sigmoid(outputs[:, 0])
+    leading, residual = _leading(scores), scores - lesson.scores
+    calibration = (leading + 1 / len(scores)) * residual
     order = CONTRAST * leading * (residual - leading @ residual)
-    closest = _softmax(outputs[:, 1]) - _softmax(-errors / CLOSEST_WIDTH)
+    closest = _softmax(outputs[:, 1]) - _softmax(-lesson.errors / CLOSEST_WIDTH)
     return np.stack([calibration + order, 0.1 * closest], axis=1)
 
 
-def _gradients(layers: list[Array], inputs: Array, batch: Sequence[Lesson]) -> list[Array]:
+def _activations(layers: list[Array], inputs: Array) -> list[Array]:
+    """The inputs, each hidden layer's values, and the outputs."""
     values = [inputs]
     for weights in layers[:-1]:
         values.append(np.maximum(values[-1] @ weights[:-1] + weights[-1], 0))
-    outputs = values[-1] @ layers[-1][:-1] + layers[-1][-1]
+    return [*values, values[-1] @ layers[-1][:-1] + layers[-1][-1]]
+
+
+def _gradients(layers: list[Array], inputs: Array, batch: Sequence[Lesson]) -> list[Array]:
+    *values, outputs = _activations(layers, inputs)
     pools = np.split(outputs, np.cumsum([len(lesson.errors) for lesson in batch])[:-1])
-    slopes = np.concatenate(list(map(_loss_slopes, pools, (b.errors for b in batch))))
+    slopes = np.concatenate(list(map(_loss_slopes, pools, batch)))
     gradients: list[Array] = []
     for weights, value in zip(layers[::-1], values[::-1], strict=True):
         gradients.insert(0, np.vstack([value.T @ slopes, slopes.sum(axis=0)]))
         slopes = (slopes @ weights[:-1].T) * (value > 0)
     return gradients
+
+
+def _calibrate(layers: list[Array], lessons: Sequence[Lesson]) -> None:
+    """Stretch and shift the score's logit, which the noise has drawn toward its mean."""
+    pools = [_activations(layers, lesson.features)[-1][:, 0] for lesson in lessons]
+    weights = np.concatenate([_leading(sigmoid(pool)) + 1 / len(pool) for pool in pools])
+    targets = np.concatenate([lesson.scores for lesson in lessons])
+    rows = np.column_stack([np.concatenate(pools), np.ones(len(targets))])
+    line = unchanged = np.array([1.0, 0.0])
+    for _ in range(NEWTON_STEPS):
+        scores = sigmoid(rows @ line)
+        # The pull toward no change keeps the fit finite on a handful of pools.
+        slope = rows.T @ (weights * (scores - targets)) + (line - unchanged)
+        curvature = (rows.T * (weights * scores * (1 - scores))) @ rows + np.eye(2)
+        line = line - np.linalg.solve(curvature, slope)
+    layers[-1][:, 0] *= line[0]
+    layers[-1][-1, 0] += line[1]
 
 
 def train(lessons: Sequence[Lesson], seed: int = 0) -> list[Floats]:
@@ -86,4 +120,5 @@ def train(lessons: Sequence[Lesson], seed: int = 0) -> list[Floats]:
             weights -= rate * (first / (np.sqrt(second) + 1e-6) + DECAY * weights)
     layers[0][:-1] /= spread[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]
+    _calibrate(layers, lessons)
     return layers

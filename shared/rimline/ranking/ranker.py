@@ -10,7 +10,7 @@ from rimline.ranking._ranker import layer
 from rimline.ranking.features import Pool
 
 LAYERS = 3
-CAUTION = 0.25
+CAUTION = 0.15
 
 
 def rank(pool: Pool, model: Model, cues: Cues) -> tuple[Floats, Floats]:
