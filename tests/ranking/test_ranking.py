@@ -79,11 +79,12 @@ def test_a_whole_is_split_only_along_a_seen_outline(outline, expected):
     assert np.isfinite(pool.features()).all()
 
 
-def test_the_perceptron_predicts_a_calibrated_score():
+@pytest.mark.parametrize("noise", [0.2, 1.0])
+def test_the_perceptron_predicts_a_calibrated_score(noise):
     rng = np.random.default_rng(0)
     features = rng.uniform(0, 100, (200, 20, 3)).astype(np.float32)
     lessons = [Lesson(rows, rows[:, 1] / 100) for rows in features]
-    model = {f"ranking/pb/{index}": layer for index, layer in enumerate(train(lessons[1:]))}
+    model = {f"ranking/pb/{index}": layer for index, layer in enumerate(train(lessons[1:], noise))}
     scores, chances = predict(features[0], model, "pb")
     assert abs(scores - (1 - lessons[0].errors)).mean() < 0.07
     assert lessons[0].errors[chances.argmax()] < lessons[0].errors.min() + 0.03

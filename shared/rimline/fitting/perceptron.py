@@ -15,9 +15,6 @@ EPOCHS = 8
 FEWEST_STEPS = 1000
 RATE = 4e-3
 DECAY = 0.3
-NOISE = 1.0
-"""Added to the standardized features. With less, the fit leans on fine distinctions that a few
-hundred images cannot settle, and chooses worse on unfamiliar photos."""
 CLOSEST_WIDTH = 0.02
 """Candidates whose errors differ by less than about this share the title of closest."""
 CONTRAST = 3.0
@@ -96,8 +93,11 @@ def _calibrate(layers: list[Array], lessons: Sequence[Lesson]) -> None:
     layers[-1][-1, 0] += line[1]
 
 
-def train(lessons: Sequence[Lesson], seed: int = 0) -> list[Floats]:
-    """Each layer's weights, with its biases as the last row. The first takes raw features."""
+def train(lessons: Sequence[Lesson], noise: float, seed: int = 0) -> list[Floats]:
+    """Each layer's weights, with its biases as the last row. The first takes raw features.
+
+    `noise` is added to the standardized features, which keeps the fit smooth.
+    """
     rng, rows = np.random.default_rng(seed), np.concatenate([x.features for x in lessons])
     mean, spread = rows.mean(axis=0), rows.std(axis=0) + np.float32(0.01)
     layers = [
@@ -105,12 +105,12 @@ def train(lessons: Sequence[Lesson], seed: int = 0) -> list[Floats]:
         for inputs, outputs in pairwise((len(mean), *HIDDEN, 2))
     ]
     moments = [np.zeros((2, *weights.shape), np.float32) for weights in layers]
-    noise = rng.normal(0, NOISE, (100_000, len(mean))).astype(np.float32)
+    jitters = rng.normal(0, noise, (100_000, len(mean))).astype(np.float32)
     steps = max(EPOCHS * len(lessons) // POOLS_A_STEP, FEWEST_STEPS)
     for step in range(steps):
         batch = [lessons[i] for i in rng.integers(len(lessons), size=POOLS_A_STEP)]
         # One draw a pool: noise within a pool would drown the small differences that order it.
-        draws = noise[rng.integers(len(noise), size=POOLS_A_STEP)]
+        draws = jitters[rng.integers(len(jitters), size=POOLS_A_STEP)]
         inputs = [(x.features - mean) / spread + draw for x, draw in zip(batch, draws, strict=True)]
         rate = RATE * min((step + 1) / 100, 1 - step / steps)
         gradients = _gradients(layers, np.concatenate(inputs), batch)

@@ -16,6 +16,10 @@ from rimline.photos import Photo
 from rimline.pipeline import Candidates, Graph, group, prepare, select
 from rimline.ranking.features import Pool
 
+NOISE = {"learned": 1.0, "pb": 0.2, "completion": 0.2}
+"""The network's maps mostly settle the choice, and a fit that leans on finer distinctions chooses
+worse on unfamiliar photos. Without those maps, fine distinctions are all there is."""
+
 
 def fit_ranking(
     examples: Iterable[tuple[Photo, Truth]],
@@ -34,7 +38,8 @@ def fit_ranking(
     ]
     if not taught:
         raise RimlineError("no contour was found in any image, so there is nothing to rank")
-    return {f"ranking/{options.cues}/{k}": layer for k, layer in enumerate(train(taught))}
+    layers = train(taught, NOISE[options.cues])
+    return {f"ranking/{options.cues}/{k}": layer for k, layer in enumerate(layers)}
 
 
 def lessons(graphs: list[Graph], truth: Truth, options: Options, model: Model) -> Iterator[Lesson]:
