@@ -52,8 +52,9 @@ LOCK := --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 bench: bench-accuracy bench-speed bench-service ## The three benchmarks below
 
-bench-accuracy: .venv/.dev ## Errors beside U²-Netp's, and the ablations
+bench-accuracy: .venv/.dev ## Errors beside U²-Netp's, the ablations, and objects that touch
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.accuracy $(DATA)
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.touching $(DATA)
 
 bench-speed: .venv/.dev ## Time and memory through every interface, beside U²-Netp
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.speed $(DATA)

@@ -67,15 +67,17 @@ def test_variants_are_thinned_only_where_they_bury_a_likely_neighbour(doubt, sho
     assert (len(chosen) < 8) == shown
 
 
-@pytest.mark.parametrize(("outline", "expected"), [(0, [0]), (200, [1, 2])])
-def test_a_whole_is_split_only_along_a_seen_outline(outline, expected):
+@pytest.mark.parametrize(
+    ("outline", "score", "expected"),
+    [(0, 0.5, [0]), (200, 0.1, [1, 2]), (60, 0.1, [0]), (60, 0.5, [1, 2])],
+)
+def test_a_whole_is_split_along_a_clear_outline_or_into_good_objects(outline, score, expected):
     maps = np.zeros((GRID, GRID, 4), np.uint8)
     maps[10:50, 10:50, 0] = 255
     maps[10:50, 28:32, 1] = outline
     pool = pool_of([box(10, 10, 50, 50), box(10, 10, 30, 50), box(30, 10, 50, 50)], maps)
-    assert (
-        sorted(separate_objects(pool, np.float32([0.9, 0.5, 0.5]), learned_cues=True)) == expected
-    )
+    scores = np.float32([0.9, 0.5, score])
+    assert sorted(separate_objects(pool, scores, learned_cues=True)) == expected
     assert np.isfinite(pool.features()).all()
 
 

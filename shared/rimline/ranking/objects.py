@@ -16,8 +16,10 @@ LEAST_OF_BEST = 0.1
 LEAST_PART = 0.22
 """Of two objects that touch, the smaller has at least this share of their area."""
 LEAST_TOGETHER = 0.85
-CLEAR_OUTLINE = 0.27
+CLEAR_OUTLINE = 0.4
 """The outline map's mean between two objects. Below it, a cut is likelier a waist or a neck."""
+SCORE_CREDIT = 0.5
+"""That mean may fall short by this share of the lower score: good objects need less of a line."""
 
 
 def separate_objects(pool: Pool, scores: Floats, *, learned_cues: bool) -> list[int]:
@@ -59,13 +61,14 @@ def _best_pair(pool: Pool, whole: int, shared: Array, scores: Floats) -> list[in
     parts = np.flatnonzero(inside & (share >= LEAST_PART) & (share <= 1 - LEAST_PART))
     (on, _, outside), _ = pool.support
     meeting = outside[FIGURE, parts] > 0.5
-    surplus = ((on[OUTLINE, parts] - CLEAR_OUTLINE) * meeting).sum(axis=1)
+    needed = CLEAR_OUTLINE - SCORE_CREDIT * np.minimum.outer(scores[parts], scores[parts])
 
     def paired(values: Array) -> Array:
         return np.asarray(values[:, None] + values)
 
-    fits = (paired(share[parts]) >= LEAST_TOGETHER) & (paired(surplus) >= 0)
-    fits &= ~shared[np.ix_(parts, parts)]
+    seen = paired((on[OUTLINE, parts] * meeting).sum(axis=1))
+    fits = seen >= needed * paired(meeting.sum(axis=1))
+    fits &= (paired(share[parts]) >= LEAST_TOGETHER) & ~shared[np.ix_(parts, parts)]
     if not fits.any():
         return []
     merit = np.where(fits, paired(share[parts] + scores[parts]), -1)
