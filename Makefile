@@ -89,6 +89,8 @@ network: setup build/network/features.npy ## Train both networks (about 6 hours;
 	$(TRAIN) teacher
 	printf '%s\n' varied-1 varied-2 | xargs -P 2 -n 1 $(TRAIN)
 	printf '%s\n' last-1 last-2 | xargs -P 2 -n 1 $(TRAIN)
+	$(TORCH) training.instances $(DATA)/data build/network
+	$(TORCH) training.seams $(DATA)/data build/network
 	$(TORCH) training.export build/network $(MODELS)/network.onnx
 	$(ONE_THREAD) $(BIN)/python -m training.strips $(DATA)/data build/network
 	$(TORCH) training.snapper build/network $(MODELS)/snapper.onnx

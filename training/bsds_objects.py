@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from training.hold_out import link
-from training.samples import BSDS, SQUARE, Array, drawings
+from training.samples import BSDS, Array, drawings, seams_of
 
 HALVES = 2
 
@@ -44,8 +44,7 @@ def numbered_objects(file: Path) -> Array:
 def parted_mask(file: Path) -> Array:
     """All the objects, with a crack between two that touch."""
     numbers = numbered_objects(file)
-    alone = cv2.dilate(numbers, SQUARE) == cv2.erode(numbers - np.uint8(1), SQUARE) + np.uint8(1)
-    return np.asarray(((numbers > 0) & alone) * np.uint8(255))
+    return np.asarray(((numbers > 0) & ~seams_of(numbers)) * np.uint8(255))
 
 
 if __name__ == "__main__":

@@ -16,14 +16,16 @@ def overlap_loss(logits: Tensor, target: Tensor) -> Tensor:
     return (1 - (both + 1) / ((found + target).sum((1, 2)) - both + 1)).mean()
 
 
+def dice_loss(found: Tensor, target: Tensor) -> Tensor:
+    return 1 - (2 * (found * target).sum() + 1) / (found.square().sum() + target.square().sum() + 1)
+
+
 def line_loss(logits: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy that favours the few pixels on a line, plus a Dice term that keeps it thin."""
     entropy = functional.binary_cross_entropy_with_logits(
         logits, target, pos_weight=torch.tensor(2)
     )
-    found = logits.sigmoid()
-    dice = (2 * (found * target).sum() + 1) / (found.square().sum() + target.square().sum() + 1)
-    return 2 * entropy + 0.5 * (1 - dice)
+    return 2 * entropy + 0.5 * dice_loss(logits.sigmoid(), target)
 
 
 def map_losses(maps: Tensor, coarse: Tensor, targets: Tensor) -> Tensor:
@@ -46,3 +48,17 @@ def map_losses(maps: Tensor, coarse: Tensor, targets: Tensor) -> Tensor:
 
 def imitation_loss(imitated: Tensor, features: Tensor) -> Tensor:
     return (1 - functional.cosine_similarity(imitated, features)).mean()
+
+
+def seam_loss(logits: Tensor, before: Tensor, targets: Tensor) -> Tensor:
+    """Where no seam is sought, the outline map should stay as it was `before`."""
+    seams, sought = targets.unbind(1)
+    wanted = sought * seams + (1 - sought) * before.sigmoid()
+    entropy = functional.binary_cross_entropy_with_logits(logits, wanted, 1 + 3 * seams)
+    return 10 * entropy + dice_loss(logits.sigmoid() * sought, seams)
+
+
+def centre_loss(ways: Tensor, targets: Tensor) -> Tensor:
+    """Seams are few pixels, but every pixel of an object can say which object it is in."""
+    known = targets.isfinite()
+    return 2 * (ways[known] - targets[known]).abs().mean()

@@ -20,6 +20,8 @@ TAPS = {0: 16, 1: 24, 2: 40, 4: 112, 5: 160}
 # large activations would take much of each training step.
 FIRST_TRAINED_STAGE = 2
 TEACHER_WIDTH = 128
+BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+"""A processor that has to emulate it is far faster in float32."""
 
 
 class FoldedConv(nn.Module):
@@ -123,15 +125,21 @@ class CueNetwork(nn.Module):
         self.imitation = Merge(128, 112, 192, 0)
         self.imitation_head = nn.Conv2d(192, TEACHER_WIDTH, 1)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The three maps, then for the loss alone a figure map and features at stride 16."""
-        x, skips = self.stem((image - self.mean) / self.deviation), []
+    def features(self, image: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """The backbone's and the decoder's, at strides from 32 down to 2."""
+        x = self.stem((image - self.mean) / self.deviation)
+        skips: list[Tensor] = []
         for index, stage in enumerate(self.stages):
             x = stage(x)
             if index in TAPS:
-                skips.append(x)
-        levels = [self.context(skips.pop())]
-        imitated = self.imitation_head(self.imitation(levels[0], skips[-1]))
-        for merge in self.merges:
-            levels.append(merge(levels[-1], skips.pop()))
+                skips.insert(0, x)
+        levels = [self.context(skips[0])]
+        for merge, skip in zip(self.merges, skips[1:], strict=True):
+            levels.append(merge(levels[-1], skip))
+        return skips, levels
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The three maps, then for the loss alone a figure map and features at stride 16."""
+        skips, levels = self.features(image)
+        imitated = self.imitation_head(self.imitation(levels[0], skips[1]))
         return self.head(levels[-1]), self.coarse_head(levels[1]), imitated

@@ -1,7 +1,7 @@
 """The training pictures and their labels."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from scipy.io import loadmat
 
 Array = NDArray[Any]
 DUTS, BERKELEY, BSDS = "objects/duts-train", "objects/berkeley-train", "bsds/train"
-FEATURES, STRIPS = "features.npy", "strips.npz"
-"""What training.teacher and training.strips leave in the folder of checkpoints."""
+FEATURES, STRIPS, INSTANCES = "features.npy", "strips.npz", "instances"
+"""What training.teacher, .strips and .instances leave in the folder of checkpoints."""
 HELD_OUT_ONE_IN = 12
 SQUARE = np.ones((3, 3), np.uint8)
 
@@ -24,8 +24,10 @@ class Sample:
     """RGB."""
     label: Array
     """8 bits for each pixel: an object mask, a boundary map, or the three targets."""
-    features: Array
+    features: Array = field(default_factory=lambda: np.zeros((1, 1)))
     """The teacher's, on a coarser grid with the same field of view."""
+    numbered: bool = False
+    """Whether the label numbers the objects instead, so that it must not be interpolated."""
 
     @property
     def extent(self) -> Array:
@@ -53,6 +55,12 @@ def filled_mask(file: Path) -> Array:
     mask = read(file.parents[1] / "masks" / f"{file.stem}.png", cv2.IMREAD_GRAYSCALE)
     rings, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return cv2.drawContours(mask, rings, -1, (255,), cv2.FILLED)
+
+
+def seams_of(numbers: Array) -> Array:
+    """The pixels of each numbered object that lie next to another."""
+    highest, lowest = cv2.dilate(numbers, SQUARE), cv2.erode(numbers - np.uint8(1), SQUARE) + 1
+    return np.asarray((numbers > 0) & (highest != lowest))
 
 
 def object_sample(file: Path, features: Array) -> Sample:

@@ -6,6 +6,7 @@ python -m training.train DATA FOLDER RUN
 import argparse
 import time
 import zlib
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -14,14 +15,23 @@ import torch
 
 from training.batches import Batches
 from training.losses import imitation_loss, map_losses
-from training.network import CueNetwork
+from training.network import BFLOAT16, CueNetwork
 from training.recipe import RUNS, Run, checkpoint, mean_weights
-from training.samples import FEATURES
+from training.samples import FEATURES, Array
 
 BATCH = 16
 SAVE_EVERY = 250
-BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
-"""A processor that has to emulate it is far faster in float32."""
+
+
+def prepare_process(seed: int) -> None:
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    torch.set_flush_denormal(True)
+    torch.manual_seed(seed)
+
+
+def tensors(batch: Iterable[Array]) -> list[torch.Tensor]:
+    return [torch.from_numpy(pictures).permute(0, 3, 1, 2).float() for pictures in batch]
 
 
 def make_optimizer(network: CueNetwork, run: Run) -> torch.optim.AdamW:
@@ -36,10 +46,7 @@ def make_optimizer(network: CueNetwork, run: Run) -> torch.optim.AdamW:
 
 def train(data: Path, folder: Path, name: str) -> None:
     run, file, seed = RUNS[name], checkpoint(folder, name), zlib.crc32(name.encode())
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    torch.set_flush_denormal(True)
-    torch.manual_seed(seed)
+    prepare_process(seed)
     network = CueNetwork().to(memory_format=torch.channels_last)
     optimizer, first = make_optimizer(network, run), 0
     if file.exists():
@@ -54,9 +61,7 @@ def train(data: Path, folder: Path, name: str) -> None:
     for step, (size, share) in islice(enumerate(run.steps(), 1), first, None):
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * share
-        images, targets, taught = (
-            torch.from_numpy(a).permute(0, 3, 1, 2).float() for a in batches.draw(step, BATCH, size)
-        )
+        images, targets, taught = tensors(batches.draw(step, BATCH, size))
         with torch.autocast("cpu", torch.bfloat16, enabled=BFLOAT16):
             maps, coarse, imitated = (output.float() for output in network(images))
         terms = map_losses(maps.contiguous(), coarse, targets.contiguous() / 255)

@@ -17,15 +17,16 @@ def warp(
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     linear = turn * (span / size * (rng.choice((-1, 1)), 1))
 
-    def window(plane: Array, side: int) -> Array:
+    def window(plane: Array, side: int, way: int = cv2.INTER_LINEAR) -> Array:
         density = plane.shape[1::-1] / sample.extent
         steps = linear * density[:, None] * (size / side)
         corner = centre * density - 0.5 - steps @ np.full(2, side / 2 - 0.5)
-        matrix, flags = np.column_stack([steps, corner]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        matrix, flags = np.column_stack([steps, corner]), way | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(plane, matrix, (side, side), None, flags, cv2.BORDER_REFLECT)
 
     features = window(sample.features.astype(np.float32), size // PATCH)
-    return Sample(window(sample.image, size), window(sample.label, size), features)
+    label = window(sample.label, size, cv2.INTER_NEAREST if sample.numbered else cv2.INTER_LINEAR)
+    return Sample(window(sample.image, size), label, features, sample.numbered)
 
 
 def anywhere(

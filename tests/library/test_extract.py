@@ -74,9 +74,13 @@ def test_an_object_cut_by_the_frame_closes_along_it(drawn):
     assert first.points[:, 1].max() == 240
 
 
-@pytest.mark.parametrize("x", [235, 195], ids=["apart", "touching"])
-def test_two_objects_come_out_separately(drawn, x):
-    pixels, masks = drawn((100, 120, 55, 70, RED), (x, 125, 50, 60, GREEN))
+@pytest.mark.parametrize(
+    ("x", "colour"),
+    [(235, GREEN), (195, GREEN), (195, (160, 30, 30))],
+    ids=["apart", "touching", "touching and alike"],
+)
+def test_two_objects_come_out_separately(drawn, x, colour):
+    pixels, masks = drawn((100, 120, 55, 70, RED), (x, 125, 50, 60, colour))
     objects = rimline.extract(pixels).objects
     assert len(objects) == 2
     assert all(min(error(contour, mask) for contour in objects) < 0.1 for mask in masks)

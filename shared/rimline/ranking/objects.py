@@ -16,7 +16,7 @@ LEAST_OF_BEST = 0.1
 LEAST_PART = 0.22
 """Of two objects that touch, the smaller has at least this share of their area."""
 LEAST_TOGETHER = 0.85
-CLEAR_OUTLINE = 0.4
+CLEAR_OUTLINE = 0.5
 """The outline map's mean between two objects. Below it, a cut is likelier a waist or a neck."""
 SCORE_CREDIT = 0.5
 """That mean may fall short by this share of the lower score: good objects need less of a line."""
