@@ -92,7 +92,7 @@ def main() -> None:
     whole = list(filter(clear_of_frame, singles))
     mirrored = [Picture(np.fliplr(pixels), [np.fliplr(mask)]) for pixels, (mask,) in whole]
     cases: dict[str, Sequence[Picture | None]] = {
-        "One object": singles,
+        "As it is": singles,
         "With another photo's object": [
             pasted(back, [front for front in whole if front is not back], rng) for back in singles
         ],

@@ -9,7 +9,7 @@ from training.bsds_objects import labels, numbered_objects
 from training.samples import BSDS, DUTS, INSTANCES, Array, Sample, held_out, read, seams_of
 from training.views import PATCH, close_view, recoloured, redeveloped, whole_view
 
-KINDS = {"touching": 0.4, "alone": 0.35, "pasted": 0.1, "twins": 0.15}
+KINDS = {"touching": 0.3, "alone": 0.55, "pasted": 0.05, "twins": 0.1}
 LEAST_SEAM = 30
 """Pixels."""
 INNER = np.ones((7, 7), np.uint8)

@@ -69,7 +69,7 @@ def test_variants_are_thinned_only_where_they_bury_a_likely_neighbour(doubt, sho
 
 @pytest.mark.parametrize(
     ("outline", "score", "expected"),
-    [(0, 0.5, [0]), (200, 0.1, [1, 2]), (90, 0.1, [0]), (90, 0.5, [1, 2])],
+    [(0, 0.5, [0]), (200, 0.1, [1, 2]), (110, 0.1, [0]), (110, 0.5, [1, 2])],
 )
 def test_a_whole_is_split_along_a_clear_outline_or_into_good_objects(outline, score, expected):
     maps = np.zeros((GRID, GRID, 4), np.uint8)

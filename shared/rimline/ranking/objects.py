@@ -18,7 +18,7 @@ LEAST_PART = 0.22
 LEAST_TOGETHER = 0.85
 CLEAR_OUTLINE = 0.5
 """The outline map's mean between two objects. Below it, a cut is likelier a waist or a neck."""
-SCORE_CREDIT = 0.5
+SCORE_CREDIT = 0.25
 """That mean may fall short by this share of the lower score: good objects need less of a line."""
 
 
