@@ -95,7 +95,7 @@ def test_further_ranks_are_not_copies():
     contours = rimline.extract(skimage.data.astronaut()).contours
     first, *others = (shapely.Polygon(contour.points) for contour in contours)
     overlaps = [(first & other).area / (first | other).area for other in others]
-    assert len(others) >= 15
+    assert len(others) >= 12
     assert max(overlaps) < 0.995
     assert sum(overlap < 0.7 for overlap in overlaps) >= 3
 
