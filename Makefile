@@ -84,7 +84,7 @@ build/network/features.npy: | .venv-train/.built
 	@mkdir -p $(@D)
 	$(TORCH) training.teacher $(DATA)/data $(@D)
 
-network: setup build/network/features.npy ## Train both networks (about 6 hours; resumes). Follow it with `make models`
+network: setup build/network/features.npy ## Train both networks (about 8 hours; resumes). Follow it with `make models`
 	$(TRAIN) masks
 	$(TRAIN) teacher
 	printf '%s\n' varied-1 varied-2 | xargs -P 2 -n 1 $(TRAIN)
