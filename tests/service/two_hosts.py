@@ -40,8 +40,9 @@ class Deployment:
     def details(self, service):
         given = self.services[service]["environment"]
         environment = {name: value for name, value in given.items() if value is not None}
-        python = {name: value for name, value in os.environ.items() if name.startswith("PYTHON")}
-        return {"env": {**environment, **python, "PATH": self.path}, "cwd": self.home.folder}
+        # OPENBLAS_CORETYPE changes the rounding, and results are compared with this process's.
+        own = {k: v for k, v in os.environ.items() if k.startswith(("PYTHON", "OPENBLAS_CORETYPE"))}
+        return {"env": {**environment, **own, "PATH": self.path}, "cwd": self.home.folder}
 
     def launch(self, child):
         child.start()
