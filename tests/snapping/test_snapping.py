@@ -80,9 +80,9 @@ def test_sides_that_are_moved_across_a_neck_draw_back_and_the_rest_stay_moved():
     assert (after == moved).all(axis=1).mean() > 0.7
 
 
-def disc(centre, radius):
+def disc(centre, radius, side=SIDE):
     """A photo of a disc, and maps as blurred as the network's."""
-    y, x = np.indices((SIDE, SIDE)) + 0.5
+    y, x = np.indices((side, side)) + 0.5
     cover = (radius + 0.5 - np.hypot(x - centre[0], y - centre[1])).clip(0, 1)
     pixels = (170, 185, 200) + cover[..., None] * (10, -140, -160)
     figure = cv2.GaussianBlur(cover, (0, 0), 2)
@@ -96,6 +96,16 @@ def test_a_contour_beside_an_edge_moves_onto_it(radius, zoom):
     circle, shape = star(0, 60, (radius, radius)) * zoom, (round(SIDE * zoom),) * 2
     (moved,) = snapped([circle], shape, *disc((SIDE / 2, SIDE / 2), 40))
     assert abs(np.hypot(*(moved / zoom - SIDE / 2).T) - 40).mean() < 0.8
+
+
+@pytest.mark.parametrize("beside", [-7, 7])
+def test_in_a_large_photo_an_edge_beyond_the_strip_is_reached(beside):
+    side, radius = 1280, 400
+    pixels, _ = disc((side / 2, side / 2), radius, side)
+    _, maps = disc((SIDE / 2, SIDE / 2), radius * SIDE / side)
+    circle = star(0, 200, (radius + beside,) * 2) + (side - SIDE) / 2
+    (moved,) = snapped([circle], (side, side), pixels, maps)
+    assert abs(np.hypot(*(moved - side / 2).T) - radius).mean() < 1
 
 
 def test_a_side_along_the_frame_stays_on_it():

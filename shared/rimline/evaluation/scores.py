@@ -65,8 +65,8 @@ def best_errors(errors: Sequence[float]) -> tuple[float, ...]:
     return tuple(min(errors[:rank], default=WORST) for rank in RANKS)
 
 
-def outline_f(points: Doubles, target: Region) -> float:
-    """The F-measure of a contour's outline against an object's, within `TOLERANCE`.
+def outline_f(points: Doubles, target: Region, tolerance: float = TOLERANCE) -> float:
+    """The F-measure of a contour's outline against an object's, within `tolerance`.
 
     Precision and recall are the shares of each outline's pixels that lie near the other.
     """
@@ -75,7 +75,7 @@ def outline_f(points: Doubles, target: Region) -> float:
     found, true = rim(Region.inside(points, target.width, target.height)), rim(target)
     if not len(found):
         return 0.0
-    reach = max(TOLERANCE * float(np.hypot(target.width, target.height)), 1) + 1e-9
+    reach = max(tolerance * float(np.hypot(target.width, target.height)), 1) + 1e-9
     precision, recall = (
         np.isfinite(KDTree(other).query(own, distance_upper_bound=reach)[0]).mean()
         for own, other in ((found, true), (true, found))

@@ -9,7 +9,6 @@ from rimline import rivals
 from rimline.arrays import Array, Bytes, Floats
 from rimline.detectors.network import BOUNDARY, FIGURE, OUTLINE
 from rimline.detectors.object_maps import object_maps
-from rimline.detectors.sharpening import sharpened
 from rimline.grouping.edges import find_edges
 from rimline.grouping.effort import effort_for
 from rimline.grouping.pyramid import Shape, gaussian_pyramid, scale_shapes
@@ -25,8 +24,6 @@ TONE = 3
 FIGURE_LEVELS = (0.5, 0.1)
 ENERGY_BLUR = 1.0
 LARGEST_MAP = 512
-NETWORK_DETAIL = 256
-"""Larger scales hold more detail than the network gives, and take it from the photo."""
 OVERVIEW_SIZE = 128
 
 
@@ -84,13 +81,7 @@ def _network_planes(pixels: Bytes, shapes: list[Shape]) -> tuple[Floats, list[Fl
     maps = object_maps(pixels, bounded(shapes[-1], LARGEST_MAP))
     merged = np.asarray(cv2.merge([*maps, maps[FIGURE]]))
     overview = resized(merged, bounded(merged.shape, OVERVIEW_SIZE))
-    levels = [resized(merged, shape) for shape in shapes]
-    for planes in levels:
-        if max(planes.shape) > NETWORK_DETAIL:
-            small = resized(maps[FIGURE], bounded(planes.shape, NETWORK_DETAIL))
-            figure = sharpened(small, resized(pixels, planes.shape))
-            planes[..., FIGURE] = planes[..., TONE] = figure
-    return overview, levels
+    return overview, [resized(merged, shape) for shape in shapes]
 
 
 def _energy_planes(
