@@ -52,9 +52,10 @@ LOCK := --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 bench: bench-accuracy bench-speed bench-service ## The three benchmarks below
 
-bench-accuracy: .venv/.dev ## Errors beside U²-Netp's, the ablations, and objects that touch
+bench-accuracy: .venv/.dev ## Errors beside U²-Netp's, the ablations, objects that touch, and large photos
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.touching $(DATA)
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.large_photos $(DATA)
 
 bench-speed: .venv/.dev ## Time and memory through every interface, beside U²-Netp
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.speed $(DATA)

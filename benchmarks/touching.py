@@ -4,23 +4,18 @@ python -m benchmarks.touching [DATA]
 """
 
 import argparse
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 import rimline
-from benchmarks.peer import run_peer, table
-from rimline.arrays import Array
+from benchmarks.peer import table
+from benchmarks.pictures import Picture, beside_peer, single_objects
 from rimline.contour import Contour
-from rimline.evaluation.regions import Region
 from rimline.evaluation.scores import score_contour
 from rimline.evaluation.truth import Truth
-from rimline.evaluation.truth_files import read_truth
-from rimline.exports.jsonl import read_results
 
 FOUND = 0.3
 """The error below which a contour counts as an object's."""
@@ -28,18 +23,6 @@ AREAS = (0.4, 1.0)
 HIDDEN = (0.02, 0.2)
 """A pasted object's area, and what it covers, as shares of the photo's own object."""
 TRIES = 100
-
-
-class Picture(NamedTuple):
-    pixels: Array
-    masks: list[Array]
-
-
-def single_objects(dataset: Path) -> Iterator[Picture]:
-    for file in sorted((dataset / "images").iterdir()):
-        masks = read_truth(dataset / "masks" / f"{file.stem}.png").masks()
-        if len(masks) == 1:
-            yield Picture(np.asarray(cv2.imread(str(file))), masks)
 
 
 def clear_of_frame(picture: Picture) -> bool:
@@ -63,24 +46,17 @@ def pasted(back: Picture, fronts: Sequence[Picture], rng: np.random.Generator) -
     return None
 
 
-def all_found(contours: Sequence[Contour], picture: Picture) -> bool:
-    height, width = picture.pixels.shape[:2]
-    truth = Truth("", width, height, [Region.of(mask) for mask in picture.masks])
+def all_found(contours: Sequence[Contour], truth: Truth) -> bool:
     scores = [score_contour(contour.points, truth) for contour in contours]
-    return len({score.target for score in scores if score.error < FOUND}) == len(picture.masks)
+    return len({score.target for score in scores if score.error < FOUND}) == len(truth.objects)
 
 
 def row(name: str, pictures: list[Picture], data: Path) -> list[str]:
     found = []
-    with tempfile.TemporaryDirectory() as scratch:
-        (images := Path(scratch, "images")).mkdir()
-        for index, picture in enumerate(pictures):
-            cv2.imwrite(str(images / f"{index}.jpg"), picture.pixels)
-        run_peer(data, images, traced := Path(scratch, "peer.jsonl"))
-        for peer in read_results(traced):
-            ours, picture = rimline.extract(images / peer.image), pictures[int(peer.image[:-4])]
-            answers = ours.objects, ours.contours, peer.contours
-            found.append([all_found(contours, picture) for contours in answers])
+    for file, truth, peer in beside_peer(pictures, data):
+        ours = rimline.extract(file)
+        answers = ours.objects, ours.contours, peer.contours
+        found.append([all_found(contours, truth) for contours in answers])
     return [name, str(len(found)), *(f"{share:.0%}" for share in np.mean(found, axis=0))]
 
 
@@ -88,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?", default=Path("../shared"))
     data, rng = parser.parse_args().data, np.random.default_rng(0)
-    singles = list(single_objects(data / "data/objects/ecssd-test"))
+    singles = list(single_objects(data))
     whole = list(filter(clear_of_frame, singles))
     mirrored = [Picture(np.fliplr(pixels), [np.fliplr(mask)]) for pixels, (mask,) in whole]
     cases: dict[str, Sequence[Picture | None]] = {
