@@ -31,19 +31,21 @@ from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import rank
 from rimline.ranking.scene import Scene
 from rimline.ranking.selection import best_cover, best_list, best_unlike
-from rimline.snapping.snap import snapped
+from rimline.snapping.snap import LARGE_SIZE, snapped
 
 __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "prepare", "select"]
 
 
 def source_size(options: Options) -> int:
-    """The long side past which a photo's pixels are of no use."""
+    """The long side past which a photo's pixels are of no use to the cues."""
     return max(options.size, SOURCE_SIZE) if options.cues == "learned" else options.size
 
 
 def load(image: ImageLike, options: Options) -> Photo:
     """Decode an image at the size that the options need."""
-    return read_photo(image, source_size(options))
+    size = source_size(options)
+    large = max(size, LARGE_SIZE) if options.cues == "learned" else None
+    return read_photo(image, size, large=large)
 
 
 def prepare(photo: Photo, options: Options, model: Model, *, snapping: bool = True) -> list[Graph]:

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import ExifTags, Image
 from skimage import data
 
@@ -87,15 +89,36 @@ def test_deep_tiff_and_avif_orientations(turn):
 
 
 @pytest.mark.parametrize("turn", STORED)
-def test_a_reduced_jpeg_covers_exactly_the_whole_field(turn):
+@pytest.mark.parametrize("large", [None, 96])
+def test_a_reduced_jpeg_covers_exactly_the_whole_field(turn, large):
     # Neither side is a multiple of 8, so the decoder's last blocks overhang by 7 pixels.
     upright = np.zeros((801, 1201, 3), np.uint8)
     upright[600:760, 1000:1160] = 255
-    photo = read_photo(saved(STORED[turn](upright), "JPEG", turn=turn, quality=95), 96)
+    upright = cv2.GaussianBlur(upright, (0, 0), 10)  # A hard edge aliases, which is not a shift.
+    content = saved(STORED[turn](upright), "JPEG", turn=turn, quality=95)
+    photo = read_photo(content, 96, large=large)
     assert (photo.width, photo.height, photo.pixels.shape) == (1201, 801, (64, 96, 3))
     weights = np.where(photo.pixels[..., 0] > 4, photo.pixels[..., 0], 0)
     y, x = ((np.indices(weights.shape) + 0.5) * weights).sum(axis=(1, 2)) / weights.sum()
     assert (x * 1201 / 96, y * 801 / 64) == pytest.approx((1080, 680), abs=0.7)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+@pytest.mark.parametrize(("side", "kept"), [(30, 30), (79, 40), (80, 80), (161, 80), (2001, 80)])
+def test_only_a_photo_that_reaches_the_large_size_keeps_it(kind, side, kept):
+    photo = read_photo(saved(np.zeros((side, 3, 3), np.uint8), kind), 40, large=80)
+    assert (photo.height, len(photo.pixels)) == (side, kept)
+
+
+@settings(max_examples=60)
+@given(width=st.integers(64, 1200), height=st.integers(1, 1200), turn=st.sampled_from([1, 6]))
+def test_a_large_jpeg_is_reduced_like_its_lossless_copy(width, height, turn):
+    ramps = np.indices((height, width)) * 200 // max(width, height)
+    upright = np.dstack([*ramps, ramps[0]]).astype(np.uint8)
+    content = saved(STORED[turn](upright), "JPEG", turn=turn, quality=95, subsampling=0)
+    ours, exact = (read_photo(source, 32, large=64).pixels for source in (content, upright))
+    assert ours.shape == exact.shape
+    assert abs(ours.astype(int) - exact).mean() < 2
 
 
 @pytest.mark.parametrize(

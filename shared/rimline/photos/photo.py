@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -31,10 +32,6 @@ TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-HEADROOM = 1.5
-"""Coarse, fast reductions stop at this multiple of the wanted size. A filter does the rest."""
-MILD = 1.55
-"""Up to this reduction, plain interpolation skips no pixel, and is several times faster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,64 +46,88 @@ class Photo:
     height: int
 
 
-def read_photo(source: ImageLike, size: int | None = None) -> Photo:
+class Reduction(NamedTuple):
+    size: int
+    """The long side that is wanted."""
+    headroom: float = 1.5
+    """Coarse, fast reductions stop at this multiple of the size. A filter does the rest."""
+    mild: float = 1.55
+    """Up to this factor, plain interpolation does instead, and is several times faster."""
+
+
+def read_photo(source: ImageLike, size: int | None = None, *, large: int | None = None) -> Photo:
     """Decode a path, a file's bytes, an array (grey or RGB, with or without alpha) or a PIL image.
 
-    A long side above `size` is reduced to it. Raises `ImageError`.
+    A long side above `size` is reduced to it. One that reaches `large` is reduced to that instead,
+    by faster means that keep the edges in place but may alias fine texture. Raises `ImageError`.
     """
+
+    def reduction(full: tuple[int, ...]) -> Reduction:
+        if large and max(full) >= large:
+            return Reduction(large, headroom=1, mild=2)
+        return Reduction(size or max(full))
+
     if isinstance(source, np.ndarray):
         if source.ndim > 1:
             check_size(source.shape[1], source.shape[0])
-        return _finish(from_samples(source), 1, size)
+        image = from_samples(source)
+        return _finish(image, 1, reduction(image.size))
     if isinstance(source, Image.Image):
         with decoding():
             check_size(*source.size)
             source.load()
-            return _finish(source, orientation(source), size)
+            return _finish(source, orientation(source), reduction(source.size))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise TypeError(f"an image is a path, bytes, an array or a PIL image, not {type(source)}")
     with open_image(source) as file:
-        return _decode(file, size)
+        return _decode(file, reduction((file.header.width, file.header.height)))
 
 
-def _decode(file: OpenFile, size: int | None) -> Photo:
+def _decode(file: OpenFile, to: Reduction) -> Photo:
     if deep := read_deep(file):
-        return _finish(from_samples(deep[0]), deep[1], size)
+        return _finish(from_samples(deep[0]), deep[1], to)
     image = file.image
     assert image is not None
-    if size and image.format in ("JPEG", "MPO") and max(image.size) >= 2 * HEADROOM * size:
-        return _decode_reduced(image, size)
+    if image.format in ("JPEG", "MPO") and max(image.size) >= 2 * to.headroom * to.size:
+        return _decode_reduced(image, to)
     image.load()
-    return _finish(image, orientation(image), size)
+    return _finish(image, orientation(image), to)
 
 
-def _decode_reduced(image: Image.Image, size: int) -> Photo:
+def _decode_reduced(image: Image.Image, to: Reduction) -> Photo:
     """Let libjpeg skip the fine DCT coefficients, which gives 1/2, 1/4 or 1/8 of the size."""
     width, height = image.size
-    drafted = image.draft(None, _fitted(image.size, math.ceil(HEADROOM * size)))
+    drafted = image.draft(None, _fitted(image.size, math.ceil(to.headroom * to.size)))
     # The last row and column may be only partly inside the photo: the draft's box leaves that out.
-    box = drafted[1] if drafted else None
-    small = opaque(image).resize(_fitted((width, height), size), Image.Resampling.HAMMING, box)
+    field = drafted[1][2:] if drafted else image.size
+    small = _reduced(opaque(image), field, _fitted((width, height), to.size), to)
     turn = orientation(image)
     if turn in TRANSPOSED:
         width, height = height, width
-    return Photo(_finish(small, turn, None).pixels, width, height)
+    return Photo(_finish(Image.fromarray(small), turn, to).pixels, width, height)
 
 
-def _finish(image: Image.Image, turn: int, size: int | None) -> Photo:
+def _finish(image: Image.Image, turn: int, to: Reduction) -> Photo:
     # Turning comes before reducing, so that all eight orientations give the very same pixels.
     image = opaque(image)
     if turn in TURNS:
         image = image.transpose(TURNS[turn])
-    width, height = image.size
-    if size and max(image.size) > size:
-        fitted = _fitted(image.size, size)
-        if max(image.size) <= MILD * size:
-            import cv2  # The API and the client read only headers, and should not load it.
+    if max(image.size) <= to.size:
+        return Photo(_pixels(image), *image.size)
+    return Photo(_reduced(image, image.size, _fitted(image.size, to.size), to), *image.size)
 
-            return Photo(np.asarray(cv2.resize(_pixels(image), fitted), np.uint8), width, height)
-        image = image.resize(fitted, Image.Resampling.HAMMING, reducing_gap=2 * HEADROOM)
-    return Photo(_pixels(image), width, height)
+
+def _reduced(
+    image: Image.Image, field: tuple[float, float], fitted: tuple[int, int], to: Reduction
+) -> Bytes:
+    """The top left `field` of an image, on a grid of `fitted` pixels."""
+    if max(field) > to.mild * to.size:
+        gap = 2 * to.headroom
+        return _pixels(image.resize(fitted, Image.Resampling.HAMMING, (0, 0, *field), gap))
+    import cv2  # The API and the client read only headers, and should not load it.
+
+    pixels = cv2.resize(_pixels(image), None, fx=fitted[0] / field[0], fy=fitted[1] / field[1])
+    return np.ascontiguousarray(pixels[: fitted[1], : fitted[0]], np.uint8)
 
 
 def _pixels(image: Image.Image) -> Bytes:

@@ -20,6 +20,8 @@ from rimline.snapping.strips import ACROSS, SPACING, on_frame, strip
 
 REACH = 4
 """The rows on either side that the network reads for one point."""
+LARGE_SIZE = 2 * SOURCE_SIZE
+"""A photo with this long a side is worth a second pass, whatever the finest scale."""
 
 
 def snapped(chains: list[Floats], shape: Shape, pixels: Bytes, maps: Bytes) -> list[Floats]:
