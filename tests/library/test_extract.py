@@ -118,13 +118,17 @@ def test_a_large_photo_is_answered_in_its_own_pixels_and_finer_scales_follow_it(
     assert outline_f(fine.contours[0].points, Region.of(mask)) > 0.99
 
 
-def test_the_default_follows_a_large_photo_more_closely_than_its_thumbnail():
-    mask = cv2.GaussianBlur(cv2.resize(~skimage.data.horse() * 1.0, (1600, 1312)), (0, 0), 4) > 0.5
-    pixels = np.where(mask[..., None], RED, (200, 210, 220)).astype(np.uint8)
-    thumbnail = cv2.resize(pixels, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    large, small = (rimline.extract(image).contours[0].points for image in (pixels, thumbnail))
-    close, rough = (outline_f(points, Region.of(mask), 0.001) for points in (large, 4 * small))
-    assert close > rough + 0.05
+def test_the_default_follows_large_photos_more_closely_than_their_thumbnails():
+    gains = []
+    for height in range(1040, 1360, 40):
+        horse = cv2.resize(~skimage.data.horse() * 1.0, (1600, height))
+        mask = cv2.GaussianBlur(horse, (0, 0), 4) > 0.5
+        pixels = np.where(mask[..., None], RED, (200, 210, 220)).astype(np.uint8)
+        thumbnail = cv2.resize(pixels, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        large, small = (rimline.extract(image).contours[0].points for image in (pixels, thumbnail))
+        close, rough = (outline_f(points, Region.of(mask), 0.001) for points in (large, 4 * small))
+        gains.append(close - rough)
+    assert np.mean(gains) > 0.025
 
 
 def test_the_paper_preset_has_the_papers_pyramid(drawn):

@@ -53,6 +53,13 @@ class Reduction(NamedTuple):
     """Coarse, fast reductions stop at this multiple of the size. A filter does the rest."""
     mild: float = 1.55
     """Up to this factor, plain interpolation does instead, and is several times faster."""
+    step: int = 1
+    """The short side is a multiple of this. An even one can be halved ten times faster."""
+
+    def fitted(self, full: tuple[int, int]) -> tuple[int, int]:
+        steps = max(1, round(min(full) * self.size / max(full) / self.step))
+        short = min(steps * self.step, self.size)
+        return (self.size, short) if full[0] > full[1] else (short, self.size)
 
 
 def read_photo(source: ImageLike, size: int | None = None, *, large: int | None = None) -> Photo:
@@ -64,7 +71,7 @@ def read_photo(source: ImageLike, size: int | None = None, *, large: int | None 
 
     def reduction(full: tuple[int, ...]) -> Reduction:
         if large and max(full) >= large:
-            return Reduction(large, headroom=1, mild=2)
+            return Reduction(large, headroom=1, mild=2, step=2)
         return Reduction(size or max(full))
 
     if isinstance(source, np.ndarray):
@@ -97,14 +104,16 @@ def _decode(file: OpenFile, to: Reduction) -> Photo:
 def _decode_reduced(image: Image.Image, to: Reduction) -> Photo:
     """Let libjpeg skip the fine DCT coefficients, which gives 1/2, 1/4 or 1/8 of the size."""
     width, height = image.size
-    drafted = image.draft(None, _fitted(image.size, math.ceil(to.headroom * to.size)))
+    drafted = image.draft(None, Reduction(math.ceil(to.headroom * to.size)).fitted(image.size))
     # The last row and column may be only partly inside the photo: the draft's box leaves that out.
     field = drafted[1][2:] if drafted else image.size
-    small = _reduced(opaque(image), field, _fitted((width, height), to.size), to)
+    small = _reduced(opaque(image), field, to.fitted((width, height)), to)
     turn = orientation(image)
     if turn in TRANSPOSED:
         width, height = height, width
-    return Photo(_finish(Image.fromarray(small), turn, to).pixels, width, height)
+    if turn in TURNS:
+        small = _finish(Image.fromarray(small), turn, to).pixels
+    return Photo(small, width, height)
 
 
 def _finish(image: Image.Image, turn: int, to: Reduction) -> Photo:
@@ -114,7 +123,7 @@ def _finish(image: Image.Image, turn: int, to: Reduction) -> Photo:
         image = image.transpose(TURNS[turn])
     if max(image.size) <= to.size:
         return Photo(_pixels(image), *image.size)
-    return Photo(_reduced(image, image.size, _fitted(image.size, to.size), to), *image.size)
+    return Photo(_reduced(image, image.size, to.fitted(image.size), to), *image.size)
 
 
 def _reduced(
@@ -137,8 +146,3 @@ def _pixels(image: Image.Image) -> Bytes:
         band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
         pixels[top : top + BAND_ROWS] = np.atleast_3d(np.asarray(band))
     return pixels
-
-
-def _fitted(full: tuple[int, int], size: int) -> tuple[int, int]:
-    width, height = (max(1, round(side * size / max(full))) for side in full)
-    return width, height
