@@ -94,7 +94,8 @@ def test_a_reduced_jpeg_covers_exactly_the_whole_field(turn, large):
     # Neither side is a multiple of 8, so the decoder's last blocks overhang by 7 pixels.
     upright = np.zeros((801, 1201, 3), np.uint8)
     upright[600:760, 1000:1160] = 255
-    upright = cv2.GaussianBlur(upright, (0, 0), 10)  # A hard edge aliases, which is not a shift.
+    if large:  # Its faster reduction aliases a hard edge, which is not a shift of the field.
+        upright = cv2.GaussianBlur(upright, (0, 0), 10)
     content = saved(STORED[turn](upright), "JPEG", turn=turn, quality=95)
     photo = read_photo(content, 96, large=large)
     assert (photo.width, photo.height, photo.pixels.shape) == (1201, 801, (64, 96, 3))
