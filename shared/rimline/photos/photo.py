@@ -56,7 +56,7 @@ class Reduction(NamedTuple):
     step: int = 1
     """The short side is a multiple of this. An even one can be halved ten times faster."""
 
-    def fitted(self, full: tuple[int, int]) -> tuple[int, int]:
+    def fitted(self, full: tuple[float, float]) -> tuple[int, int]:
         steps = max(1, round(min(full) * self.size / max(full) / self.step))
         short = min(steps * self.step, self.size)
         return (self.size, short) if full[0] > full[1] else (short, self.size)
@@ -107,12 +107,12 @@ def _decode_reduced(image: Image.Image, to: Reduction) -> Photo:
     drafted = image.draft(None, Reduction(math.ceil(to.headroom * to.size)).fitted(image.size))
     # The last row and column may be only partly inside the photo: the draft's box leaves that out.
     field = drafted[1][2:] if drafted else image.size
-    small = _reduced(opaque(image), field, to.fitted((width, height)), to)
+    small = _reduced(opaque(image), field, to)
     turn = orientation(image)
     if turn in TRANSPOSED:
         width, height = height, width
     if turn in TURNS:
-        small = _finish(Image.fromarray(small), turn, to).pixels
+        small = _pixels(Image.fromarray(small).transpose(TURNS[turn]))
     return Photo(small, width, height)
 
 
@@ -123,13 +123,12 @@ def _finish(image: Image.Image, turn: int, to: Reduction) -> Photo:
         image = image.transpose(TURNS[turn])
     if max(image.size) <= to.size:
         return Photo(_pixels(image), *image.size)
-    return Photo(_reduced(image, image.size, to.fitted(image.size), to), *image.size)
+    return Photo(_reduced(image, image.size, to), *image.size)
 
 
-def _reduced(
-    image: Image.Image, field: tuple[float, float], fitted: tuple[int, int], to: Reduction
-) -> Bytes:
-    """The top left `field` of an image, on a grid of `fitted` pixels."""
+def _reduced(image: Image.Image, field: tuple[float, float], to: Reduction) -> Bytes:
+    """The top left `field` of an image, at the wanted size."""
+    fitted = to.fitted(field)
     if max(field) > to.mild * to.size:
         gap = 2 * to.headroom
         return _pixels(image.resize(fitted, Image.Resampling.HAMMING, (0, 0, *field), gap))
