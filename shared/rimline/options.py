@@ -71,6 +71,17 @@ class Options:
         """Whether tangents follow the image's edges, as in the paper, or the ridges of the cues."""
         return self.cues != "learned" and self.ranking != "learned"
 
+    @property
+    def deciding(self) -> Self:
+        """The options under which the contours are chosen and scored.
+
+        The network shows nothing new past the default size, where a fresh ranking would only let
+        near ties fall the other way. So the default method's finer scales just refine the choice.
+        """
+        if (self.method, self.cues, self.ranking) != ("ms", "learned", "learned"):
+            return self
+        return replace(self, size=min(self.size, Options.size))
+
     @classmethod
     def of(cls, preset: Preset | None = None, **choices: Unpack[Choices]) -> Self:
         """A preset's options with the user's choices laid over them."""

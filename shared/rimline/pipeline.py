@@ -29,6 +29,7 @@ from rimline.polygons import finished
 from rimline.ranking.features import Pool
 from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import rank
+from rimline.ranking.refinement import refined
 from rimline.ranking.scene import Scene
 from rimline.ranking.selection import best_cover, best_list, best_unlike
 from rimline.snapping.snap import LARGE_SIZE, snapped
@@ -38,14 +39,14 @@ __all__ = ["Candidates", "Graph", "extract", "extract_with", "group", "load", "p
 
 def source_size(options: Options) -> int:
     """The long side past which a photo's pixels are of no use to the cues."""
-    return max(options.size, SOURCE_SIZE) if options.cues == "learned" else options.size
+    return max(options.deciding.size, SOURCE_SIZE) if options.cues == "learned" else options.size
 
 
 def load(image: ImageLike, options: Options) -> Photo:
     """Decode an image at the size that the options need."""
     size = source_size(options)
     large = max(size, LARGE_SIZE) if options.cues == "learned" else None
-    return read_photo(image, size, large=large)
+    return read_photo(image, size, large=large, detail=options.size)
 
 
 def prepare(photo: Photo, options: Options, model: Model, *, snapping: bool = True) -> list[Graph]:
@@ -70,7 +71,7 @@ def prepare(photo: Photo, options: Options, model: Model, *, snapping: bool = Tr
                 log_odds=log_odds.take(nodes, axis=1),
                 tones=seen.tones.take(nodes, axis=0),
                 scene=scene,
-                pixels=photo.pixels if snapping and final and options.cues == "learned" else None,
+                pixels=photo.finest if snapping and final and options.cues == "learned" else None,
             )
         )
     return graphs
@@ -82,8 +83,7 @@ def group(graph: Graph, prior: Contour | None, options: Options, model: Model) -
         return _rival_run(graph, options)
     if prior is None:
         return free_run(graph, options, model)
-    points = scale_points(prior.points, 1 / graph.zoom[0], 1 / graph.zoom[1])
-    return guided_run(graph, points, options, model)
+    return guided_run(graph, graph.placed(prior.points), options, model)
 
 
 def _rival_run(graph: Graph, options: Options) -> Candidates:
@@ -96,18 +96,46 @@ def _rival_run(graph: Graph, options: Options) -> Candidates:
 
 
 def select(
-    graph: Graph, runs: Sequence[Candidates], options: Options, model: Model
+    graph: Graph,
+    runs: Sequence[Candidates],
+    priors: Sequence[Contour],
+    options: Options,
+    model: Model,
 ) -> list[Contour]:
-    """The best of all a scale's runs: the next scale's P priors, or at the finest the result."""
-    pool = Pool(graph, Candidates.pooled(runs))
-    if not len(pool.candidates):
+    """The best of the runs that `priors` guided: the next scale's priors, or the result."""
+    found, side = Candidates.pooled(runs), max(graph.shape)
+    if priors and side > options.deciding.size:
+        chains = refined(graph, found, [graph.placed(prior.points) for prior in priors])
+        verdicts = [(prior.score, prior.distinct) for prior in priors]
+    elif len(found):
+        last = graph.final or side == options.deciding.size
+        chosen = _ranked(Pool(graph, found), options, model, last=last)
+        chains, verdicts = [found.curves.at(index) for index in chosen], list(chosen.values())
+    else:
         return []
-    count = options.contours if graph.final else options.priors
+    if graph.pixels is not None:
+        chains = snapped(chains, graph.shape, graph.pixels, graph.scene.maps)
+    if graph.final:
+        polygons = finished(chains, graph.zoom, graph.size)
+    else:
+        polygons = [scale_points(chain, *graph.zoom).astype(np.float64) for chain in chains]
+    return [
+        Contour(points, *verdict)
+        for points, verdict in zip(polygons, verdicts, strict=True)
+        if points is not None
+    ]
+
+
+def _ranked(
+    pool: Pool, options: Options, model: Model, *, last: bool
+) -> dict[int, tuple[float, bool]]:
+    """The candidates to keep, best first, each with its score and whether it is distinct."""
+    count = options.contours if last else options.priors
     if options.ranking == "learned":
         scores, chances = rank(pool, model, options.cues)
         objects = separate_objects(pool, scores, learned_cues=options.cues == "learned")
         chosen = [int(scores.argmax()), *objects]
-        if graph.final:
+        if last:
             chosen = best_list(pool, scores, chances, chosen, count)
         else:
             chosen = best_cover(pool, chances, chosen, count)
@@ -116,18 +144,7 @@ def select(
         objects = separate_objects(pool, scores, learned_cues=False)
         chosen = best_unlike(pool, scores, count)
     chosen.sort(key=lambda index: (-scores[index], index))
-    chains = [pool.candidates.curves.at(index) for index in chosen]
-    if graph.pixels is not None:
-        chains = snapped(chains, graph.shape, graph.pixels, graph.scene.maps)
-    if graph.final:
-        polygons = finished(chains, graph.zoom, graph.size)
-    else:
-        polygons = [scale_points(chain, *graph.zoom).astype(np.float64) for chain in chains]
-    return [
-        Contour(points, round(float(scores[index]), 4), index in objects)
-        for index, points in zip(chosen, polygons, strict=True)
-        if points is not None
-    ]
+    return {index: (round(float(scores[index]), 4), index in objects) for index in chosen}
 
 
 def stages(
@@ -137,7 +154,7 @@ def stages(
     contours: list[Contour] = []
     for graph in prepare(photo, options, model, snapping=snapping):
         runs = [group(graph, prior, options, model) for prior in (None, *contours)]
-        contours = select(graph, runs, options, model)
+        contours = select(graph, runs, contours, options, model)
         yield graph, contours
 
 

@@ -118,6 +118,19 @@ def test_a_large_photo_is_answered_in_its_own_pixels_and_finer_scales_follow_it(
     assert outline_f(fine.contours[0].points, Region.of(mask)) > 0.99
 
 
+@pytest.mark.parametrize(("zoom", "size"), [(1, 300), (1, 1024), (1.6, 2048), (5, 700)])
+def test_a_larger_size_refines_the_defaults_contours(zoom, size):
+    pixels = cv2.resize(skimage.data.astronaut(), None, fx=zoom, fy=zoom * 0.8)
+    content = cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
+    default, finer = rimline.extract(content), rimline.extract(content, size=size)
+    assert_sound(finer)
+    assert not same(default.contours, finer.contours)
+    for before, after in zip(default.contours, finer.contours, strict=True):
+        assert (after.score, after.distinct) == (before.score, before.distinct)
+        first, second = shapely.Polygon(before.points), shapely.Polygon(after.points)
+        assert (first & second).area > 0.75 * (first | second).area
+
+
 def test_the_default_follows_large_photos_more_closely_than_their_thumbnails():
     gains = []
     for height in range(1040, 1360, 40):
@@ -148,7 +161,7 @@ def test_runs_may_travel_as_bytes_and_finish_in_any_order(preset):
         runs = [pipeline.group(graph, prior, options, model) for prior in (None, *contours)]
         runs = [pipeline.Candidates.from_bytes(run.to_bytes()) for run in runs]
         random.Random(1).shuffle(runs)
-        chosen = pipeline.select(graph, runs, options, model)
+        chosen = pipeline.select(graph, runs, contours, options, model)
         contours = contours_from_bytes(contours_to_bytes(chosen))
     assert len(contours) > 10
     assert same(contours, rimline.extract(pixels, preset=preset).contours)
@@ -173,7 +186,7 @@ def test_a_blank_image_has_no_contours(shape, choices):
     height=st.sampled_from([1, 2, 5, 40, 300]),
     width=st.sampled_from([2, 3, 64, 900]),
     blur=st.sampled_from([0.1, 2, 9]),
-    size=st.sampled_from([32, 77, 200]),
+    size=st.sampled_from([32, 77, 200, 300]),
     choices=st.sampled_from(SETUPS),
     seed=st.integers(0, 99),
 )

@@ -111,6 +111,20 @@ def test_only_a_photo_that_reaches_the_large_size_keeps_it(kind, side, kept):
     assert (photo.height, len(photo.pixels)) == (side, kept)
 
 
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+@pytest.mark.parametrize(("side", "kept"), [(36, 36), (72, 72), (180, 180), (300, 200), (900, 200)])
+def test_detail_shows_the_same_field_and_changes_no_pixel(kind, side, kept):
+    ramps = np.indices((side * 2 // 3, side)) * 200 // side
+    upright = np.dstack([*ramps, ramps[0]]).astype(np.uint8)
+    content = saved(STORED[6](upright), kind, turn=6)
+    plain, detailed = (read_photo(content, 40, large=80, detail=detail) for detail in (0, 200))
+    assert plain.detail is None
+    assert np.array_equal(detailed.pixels, plain.pixels)
+    assert detailed.finest.shape[1] == kept
+    expected = cv2.resize(upright, detailed.finest.shape[1::-1], interpolation=cv2.INTER_AREA)
+    assert abs(detailed.finest.astype(int) - expected).mean() < 3
+
+
 @settings(max_examples=60)
 @given(width=st.integers(64, 1200), height=st.integers(1, 1200), turn=st.sampled_from([1, 6]))
 def test_a_large_jpeg_is_reduced_like_its_lossless_copy(width, height, turn):

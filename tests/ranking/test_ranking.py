@@ -13,6 +13,7 @@ from rimline.grouping.search import Candidates
 from rimline.ranking.features import Pool
 from rimline.ranking.objects import separate_objects
 from rimline.ranking.ranker import predict
+from rimline.ranking.refinement import refined
 from rimline.ranking.scene import Scene
 from rimline.ranking.selection import best_cover, best_list, best_unlike
 
@@ -43,6 +44,15 @@ def test_rasters_and_sums_agree_with_shapely(seed):
     assert intersections(rasters) == pytest.approx(masks @ masks.T, abs=1)
     areas = [(polygon & shapely.box(0, 0, GRID, GRID)).area for polygon in polygons]
     assert sums[:, 0] == pytest.approx(areas, rel=0.03)
+
+
+def test_a_prior_is_refined_by_its_closest_candidate_or_else_stays():
+    whole, variant, apart = box(4, 4, 34, 34), box(4, 4, 34, 37), box(40, 40, 60, 60)
+    close, loose, half = box(4, 4, 34, 33), box(4, 4, 34, 31), box(40, 40, 60, 50)
+    pool = pool_of([loose, half, close])
+    chains = refined(pool.graph, pool.candidates, [whole, variant, apart])
+    assert np.array_equal(chains, [close, variant, apart])
+    assert np.array_equal(refined(pool.graph, Candidates.pooled([]), [whole]), [whole])
 
 
 def test_resampling_walks_a_closed_curve_evenly():

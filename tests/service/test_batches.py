@@ -20,8 +20,13 @@ NO_SUCH_MODEL = "0" * 16
 
 @pytest.mark.parametrize(
     "options",
-    [Options(), Options.of("paper"), *(replace(CHEAP, method=m) for m in ("ss", "rc", "ej"))],
-    ids=["default", "paper", "ss", "rc", "ej"],
+    [
+        Options(),
+        Options(size=600),
+        Options.of("paper"),
+        *(replace(CHEAP, method=m) for m in ("ss", "rc", "ej")),
+    ],
+    ids=["default", "finer", "paper", "ss", "rc", "ej"],
 )
 def test_the_queue_gives_what_the_library_gives(client, tmp_path, options):
     photos = write_photos(tmp_path, 2)

@@ -24,7 +24,7 @@ MOST_FOR_RANKING = 2000
 
 def fit_contours(read: Reader, options: Options, model: Model) -> dict[str, Array]:
     """The cue distributions that `options` use, and their ranking if it is learned."""
-    options = replace(options, method="ms")
+    options = replace(options.deciding, method="ms")
 
     def views(stage: str, most: int) -> Examples:
         return _with_turned(read(stage, most)) if options.cues == "learned" else read(stage, most)

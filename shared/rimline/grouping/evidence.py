@@ -43,7 +43,7 @@ class Evidence:
 
 
 def gather(photo: Photo, options: Options, model: Model) -> Evidence:
-    size = options.size
+    size = options.deciding.size
     if options.method in ("rc", "ej"):
         size = min(size, rivals.LARGEST_SIZE)
     shapes = scale_shapes(photo.width, photo.height, size, effort_for(options).coarsest)
@@ -54,6 +54,9 @@ def gather(photo: Photo, options: Options, model: Model) -> Evidence:
         return Evidence([Scale(nothing, np.empty((0, 4), np.float32))], nothing[:1, :1])
     if options.cues == "learned":
         overview, levels = _network_planes(photo.pixels, shapes)
+        if options.size > options.deciding.size:
+            finer = scale_shapes(photo.width, photo.height, options.size, size + 1)
+            levels += [resized(levels[-1], shape) for shape in finer]
     else:
         overview, levels = _energy_planes(photo.pixels, shapes, options.cues, model)
     return Evidence([Scale(planes, _tangents(planes, options)) for planes in levels], overview)

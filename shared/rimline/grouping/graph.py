@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from rimline.arrays import Bytes, Floats, Indices, pack, unpack
+from rimline.arrays import Array, Bytes, Floats, Indices, pack, unpack
+from rimline.curves import scale_points
 from rimline.grouping.pyramid import Shape
 from rimline.grouping.tangents import both_ways
 from rimline.ranking.scene import Scene
@@ -38,6 +39,10 @@ class Graph:
     def zoom(self) -> tuple[float, float]:
         """Full-size pixels to one of this scale's, across and down."""
         return self.size[0] / self.shape[1], self.size[1] / self.shape[0]
+
+    def placed(self, points: Array) -> Floats:
+        """Full-size points in this scale's pixels."""
+        return scale_points(points, 1 / self.zoom[0], 1 / self.zoom[1])
 
     @cached_property
     def ends(self) -> Floats:

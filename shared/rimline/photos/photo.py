@@ -2,7 +2,8 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,12 @@ class Photo:
     pixels: Bytes
     width: int
     height: int
+    detail: Bytes | None = None
+    """The same field in more pixels."""
+
+    @property
+    def finest(self) -> Bytes:
+        return self.pixels if self.detail is None else self.detail
 
 
 class Reduction(NamedTuple):
@@ -62,43 +69,51 @@ class Reduction(NamedTuple):
         return (self.size, short) if full[0] > full[1] else (short, self.size)
 
 
-def read_photo(source: ImageLike, size: int | None = None, *, large: int | None = None) -> Photo:
+def read_photo(
+    source: ImageLike, size: int | None = None, *, large: int | None = None, detail: int = 0
+) -> Photo:
     """Decode a path, a file's bytes, an array (grey or RGB, with or without alpha) or a PIL image.
 
     A long side above `size` is reduced to it. One that reaches `large` is reduced to that instead,
-    by faster means that keep the edges in place but may alias fine texture. Raises `ImageError`.
+    by faster means that keep the edges in place but may alias fine texture. Where a long side of
+    up to `detail` would show more, the photo has that too, with no change to its `pixels`.
+    Raises `ImageError`.
     """
 
-    def reduction(full: tuple[int, ...]) -> Reduction:
-        if large and max(full) >= large:
-            return Reduction(large, headroom=1, mild=2, step=2)
-        return Reduction(size or max(full))
+    def reductions(full: tuple[int, ...]) -> list[Reduction]:
+        side, fast = max(full), partial(Reduction, headroom=1, mild=2, step=2)
+        main = fast(large) if large and side >= large else Reduction(size or side)
+        return [main, fast(finer)] if (finer := min(detail, side)) > main.size else [main]
 
     if isinstance(source, np.ndarray):
         if source.ndim > 1:
             check_size(source.shape[1], source.shape[0])
         image = from_samples(source)
-        return _finish(image, 1, reduction(image.size))
+        return _finish(image, 1, reductions(image.size))
     if isinstance(source, Image.Image):
         with decoding():
             check_size(*source.size)
             source.load()
-            return _finish(source, orientation(source), reduction(source.size))
+            return _finish(source, orientation(source), reductions(source.size))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise TypeError(f"an image is a path, bytes, an array or a PIL image, not {type(source)}")
     with open_image(source) as file:
-        return _decode(file, reduction((file.header.width, file.header.height)))
+        return _decode(file, reductions((file.header.width, file.header.height)))
 
 
-def _decode(file: OpenFile, to: Reduction) -> Photo:
+def _decode(file: OpenFile, wanted: list[Reduction]) -> Photo:
     if deep := read_deep(file):
-        return _finish(from_samples(deep[0]), deep[1], to)
-    image = file.image
+        return _finish(from_samples(deep[0]), deep[1], wanted)
+    image, (to, *finer) = file.image, wanted
     assert image is not None
     if image.format in ("JPEG", "MPO") and max(image.size) >= 2 * to.headroom * to.size:
-        return _decode_reduced(image, to)
+        photo = _decode_reduced(image, to)
+        for to in finer:  # An open JPEG decodes at one size only.
+            again = _decode_reduced(Image.open(file.stream, formats=["JPEG"]), to)
+            photo = replace(photo, detail=again.pixels)
+        return photo
     image.load()
-    return _finish(image, orientation(image), to)
+    return _finish(image, orientation(image), wanted)
 
 
 def _decode_reduced(image: Image.Image, to: Reduction) -> Photo:
@@ -116,14 +131,16 @@ def _decode_reduced(image: Image.Image, to: Reduction) -> Photo:
     return Photo(small, width, height)
 
 
-def _finish(image: Image.Image, turn: int, to: Reduction) -> Photo:
+def _finish(image: Image.Image, turn: int, wanted: list[Reduction]) -> Photo:
     # Turning comes before reducing, so that all eight orientations give the very same pixels.
     image = opaque(image)
     if turn in TURNS:
         image = image.transpose(TURNS[turn])
-    if max(image.size) <= to.size:
-        return Photo(_pixels(image), *image.size)
-    return Photo(_reduced(image, image.size, to), *image.size)
+    pixels, *detail = (
+        _pixels(image) if max(image.size) <= to.size else _reduced(image, image.size, to)
+        for to in wanted
+    )
+    return Photo(pixels, image.width, image.height, *detail)
 
 
 def _reduced(image: Image.Image, field: tuple[float, float], to: Reduction) -> Bytes:
