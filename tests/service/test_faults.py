@@ -1,6 +1,7 @@
 """A short form of `make chaos`, and workers that come and go."""
 
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -56,6 +57,21 @@ def test_each_run_travels_alone_when_told_to_and_sigterm_loses_nothing(stack):
     assert "retries:restart" not in counters
     assert stack.rows_in_flight() == 0
     worker.start()
+
+
+def test_sigterm_ends_a_worker_whose_process_has_yet_to_accept_a_message():
+    with rig(processes=1) as stack:
+        worker, (_, process) = stack.children["worker"], stack.family("worker")
+        process.suspend()
+        batch = new_batch(stack.client)
+        stack.client.upload(batch, drawn_sources(range(1)))
+        until(lambda: stack.sql("SELECT id FROM jobs"))
+        time.sleep(1)  # The message reaches the process's pipe.
+        worker.ask_to_stop()
+        time.sleep(2)  # The worker stops reading results.
+        process.resume()
+        worker.wait(20)
+        assert (worker.process.returncode, stack.client.batch(batch).done) == (0, 1)
 
 
 def test_workers_of_two_models_each_take_their_own_batches(stack, tmp_path):

@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
+import billiard.pool
 from celery import signals
 from celery.exceptions import SecurityWarning
 
@@ -46,6 +47,9 @@ def run_worker(settings: Settings) -> int:
     signals.worker_process_init.connect(lambda **_: process(), weak=False)
     signals.worker_process_shutdown.connect(lambda **_: process().close(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # About root, for those who accept pickles.
+    # Celery forgets a message that a process has not accepted by shutdown. The process still runs
+    # it, and would then wait 300 tenths of a second for its empty result to be read.
+    billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 10
     worker = app.Worker(
         pool_cls="prefork",
         concurrency=settings.processes,
