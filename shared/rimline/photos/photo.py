@@ -108,10 +108,10 @@ def _decode(file: OpenFile, wanted: list[Reduction]) -> Photo:
     assert image is not None
     if image.format in ("JPEG", "MPO") and max(image.size) >= 2 * to.headroom * to.size:
         photo = _decode_reduced(image, to)
-        for to in finer:  # An open JPEG decodes at one size only.
-            again = _decode_reduced(Image.open(file.stream, formats=["JPEG"]), to)
-            photo = replace(photo, detail=again.pixels)
-        return photo
+        if not finer:
+            return photo
+        again = Image.open(file.stream, formats=["JPEG"])  # An open JPEG decodes at one size only.
+        return replace(photo, detail=_decode_reduced(again, finer[0]).pixels)
     image.load()
     return _finish(image, orientation(image), wanted)
 
