@@ -24,6 +24,7 @@ MOST_FOR_RANKING = 2000
 
 def fit_contours(read: Reader, options: Options, model: Model) -> dict[str, Array]:
     """The cue distributions that `options` use, and their ranking if it is learned."""
+    # All methods share these arrays. Fitted on its own large scale, `ss` does no better.
     options = replace(options.deciding, method="ms")
 
     def views(stage: str, most: int) -> Examples:
