@@ -8,6 +8,7 @@ contour has 150 vertices.
 
 import argparse
 import json
+import random
 import sys
 from typing import Any
 
@@ -33,10 +34,28 @@ QUERIES: dict[str, dict[str, Any]] = {
     "a narrow range of areas, by score": {"min_area": 5000, "max_area": 5200, "sort": "-score"},
     "confident but wrong": {"min_score": 0.9, "sort": "-error"},
     "touching a corner": {"overlaps": "0,0,20,20", "sort": "-score"},
+    "touching a corner pixel": {"overlaps": "0,0,1,1", "sort": "-score"},
     "inside a small region": {"within": "100,100,200,200", "sort": "-score"},
     "one image": {"name": "042/000042.jpg", "sort": "-score"},
     "one folder": {"name": "042/*", "sort": "-score"},
     "every batch, scored under 0.5": {"batch": None, "max_score": 0.5, "sort": "-score"},
+}
+
+MIXTURES, SEED = 400, 3
+SORTS = [sign + key for key in ("id", "score", "error", "area") for sign in ("", "-")]
+FILTERS: dict[str, tuple[Any, ...]] = {
+    "name": ("042/*", "04*", "*42.jpg", "*7.jpg", "042/000042.jpg", "*nothing*"),
+    "distinct": (True,),
+    "min_rank": (2, 10),
+    "max_rank": (1, 5, 10),
+    "min_score": (0.3, 0.7, 0.9, 0.98),
+    "max_score": (0.1, 0.5, 0.8),
+    "min_error": (0.3, 1, 1.7),
+    "max_error": (0.02, 0.1, 0.5),
+    "min_area": (1000, 30_000, 70_000),
+    "max_area": (500, 5000, 40_000),
+    "within": ("0,0,30,30", "200,90,280,170", "60,60,210,210", "0,0,300,200", "0,261,481,321"),
+    "overlaps": ("0,0,2,2", "471,311,481,321", "0,0,100,100", "240,160,242,162"),
 }
 
 IMAGES = """
@@ -98,6 +117,19 @@ def time_queries(stack: Rig, batch: int, rows: int) -> float:
     return float(np.percentile(everything, 95))
 
 
+def time_mixtures(stack: Rig, batch: int) -> None:
+    """Three pages each of up to three filters, in any order, on one batch or on every batch."""
+    draw, times = random.Random(SEED), []
+    for _ in range(MIXTURES):
+        names = draw.sample(list(FILTERS), draw.randint(1, 3))
+        query = {name: draw.choice(FILTERS[name]) for name in names}
+        query |= draw.choice([{}, {"batch": batch}, {"batch": batch}])
+        times += http_query(stack, 3, **query, sort=draw.choice(SORTS))
+    median, high, worst = np.percentile(times, [50, 95, 100])
+    print(f"random mixtures: median {median:.1f} ms, 95% {high:.1f} ms, worst {worst:.0f} ms")
+    print("the API's peak after them:", stack.megabytes()["api"], "MB")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=100_000)
@@ -110,6 +142,7 @@ def main() -> int:
         print("the API's peak before any export:", stack.megabytes()["api"], "MB")
         for form in ("jsonl", "coco"):
             print(form, json.dumps(http_export(stack, stack.client.batch(batch), form)))
+        time_mixtures(stack, batch.id)
     return int(high > MOST_MILLISECONDS)
 
 

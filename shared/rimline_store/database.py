@@ -30,10 +30,11 @@ TIMEOUTS = {
 QUEUE_SESSION = (
     "-c enable_seqscan=off -c synchronous_commit=off -c idle_in_transaction_session_timeout=120s"
 )
-# The best index for a query depends on the values of its filters.
+# The best index for a query depends on the values of its filters. A page or a count stops early,
+# where a bitmap scan would first read every match.
 API_SESSION = (
     "-c plan_cache_mode=force_custom_plan -c random_page_cost=1.1 -c work_mem=16MB "
-    "-c max_parallel_workers_per_gather=0"
+    "-c max_parallel_workers_per_gather=0 -c enable_bitmapscan=off"
 )
 
 

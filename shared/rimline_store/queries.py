@@ -6,7 +6,6 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
-    ColumnElement,
     Connection,
     Double,
     LargeBinary,
@@ -15,7 +14,6 @@ from sqlalchemy import (
     and_,
     func,
     literal,
-    literal_column,
     select,
     true,
     tuple_,
@@ -23,17 +21,11 @@ from sqlalchemy import (
 
 from rimline.errors import OptionError
 from rimline_store.errors import NotFoundError
+from rimline_store.filters import Column, ContourFilter, candidates, conditions, is_narrow, named
 from rimline_store.outlines import VERTEX_BYTES
-from rimline_store.tables import FIGURES, batches, boundary_maps, contours, images
-
-Box = tuple[float, float, float, float]
-Range = tuple[float | None, float | None]
-Column = ColumnElement[Any]
+from rimline_store.tables import batches, boundary_maps, contours, images
 
 MAX_ID = 2**63 - 1
-FEW = 60_000
-"""So many contours can be read from an index and sorted in a few milliseconds."""
-FEW_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -57,10 +49,16 @@ class Paging:
             return query
         try:
             parts = zip(self.after.split("_"), keys, strict=True)
-            last = tuple_(*(_cursor_part(part, key) for part, key in parts))
+            last = [_cursor_part(part, key) for part, key in parts]
         except ValueError:
             raise OptionError("`after` must be the `next` of a page in the same order") from None
-        return query.where(tuple_(*keys) < last if self.sort[0] == "-" else tuple_(*keys) > last)
+        early, late = (keys, last) if self.sort.startswith("-") else (last, keys)
+        follows = tuple_(*early) < tuple_(*late)
+        if self.key == "id":
+            # Given a row comparison, each look-up of one image's contours would scan the index from
+            # the cursor on. IS TRUE keeps it a filter.
+            return query.where(early[0] <= late[0], follows.is_(True))
+        return query.where(follows)
 
     def page(self, rows: Sequence[Row[Any]], keys: Sequence[str]) -> "Page":
         if len(rows) <= self.limit:
@@ -75,60 +73,12 @@ class Page:
     next: str | None
 
 
-@dataclass(frozen=True)
-class ContourFilter:
-    batch: int | None = None
-    name: str | None = None
-    distinct: bool | None = None
-    rank: Range = (None, None)
-    score: Range = (None, None)
-    error: Range = (None, None)
-    area: Range = (None, None)
-    overlaps: Box | None = None
-    within: Box | None = None
-
-
 def _cursor_part(text: str, key: Column) -> Column:
     if isinstance(key.type, Double):
         return literal(float(text), Double)
     if not 0 <= int(text) <= MAX_ID:
         raise ValueError(text)
     return literal(int(text), BigInteger)
-
-
-def _named(pattern: str) -> Column:
-    """`*` stands for any text and `?` for any one character."""
-    if not {"*", "?"} & set(pattern):
-        return images.c.name == pattern
-    escapes = {"\\": "\\\\", "%": "\\%", "_": "\\_", "*": "%", "?": "_"}
-    return images.c.name.like(pattern.translate(str.maketrans(escapes)))
-
-
-def _conditions(wanted: ContourFilter, batch: Any) -> list[Column]:
-    c = contours.c
-    conditions = [c.batch_id == batch]
-    if wanted.name is not None:
-        named = select(images.c.id).where(images.c.batch_id == batch, _named(wanted.name))
-        conditions.append(c.image_id.in_(named.correlate_except(images)))
-    if wanted.distinct is not None:
-        conditions.append(c.is_distinct if wanted.distinct else ~c.is_distinct)
-    for name in ("rank", "score", "error", "area"):
-        least, most = getattr(wanted, name)
-        if least is not None:
-            conditions.append(c[name] >= least)
-        if most is not None and name == "rank" and most == 1:
-            conditions.append(c.rank == literal_column("1"))  # As the smaller indexes put it.
-        elif most is not None:
-            conditions.append(c[name] <= most)
-    if wanted.overlaps:
-        x0, y0, x1, y1 = wanted.overlaps
-        conditions += [c.x1 >= x0, c.y1 >= y0, c.x0 <= x1, c.y0 <= y1]
-    if wanted.within:
-        x0, y0, x1, y1 = wanted.within
-        # The area follows from the rest, and has an index.
-        fits = c.area <= (x1 - x0) * (y1 - y0) + 0.01
-        conditions += [c.x0 >= x0, c.y0 >= y0, c.x1 <= x1, c.y1 <= y1, fits]
-    return conditions
 
 
 def _with_points(found: Any) -> Select[Any]:
@@ -144,31 +94,13 @@ def _with_points(found: Any) -> Select[Any]:
     return select(found, image).select_from(found.join(image, true()))
 
 
-def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
-    """Whether the name, or a figure other than the sort's, lets only few contours through.
-
-    The planner takes figures to be unrelated. Asked for high scores by falling error, it would
-    walk the errors' index, and meet the first match near its end.
-    """
-    probes = [
-        select(true())
-        .where(*_conditions(ContourFilter(**{figure: limits}), wanted.batch))
-        .offset(FEW)
-        for figure in FIGURES
-        if figure != sort_key and (limits := getattr(wanted, figure)) != (None, None)
-    ]
-    if wanted.name is not None:
-        named = (images.c.batch_id == wanted.batch, _named(wanted.name))
-        probes.insert(0, select(true()).where(*named).offset(FEW_IMAGES))
-    return any(db.scalar(probe.limit(1)) is None for probe in probes)
-
-
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
     names = ["image_id", "rank"] if paging.key == "id" else [paging.key, "image_id", "rank"]
     batch = batches.c.id if wanted.batch is None else wanted.batch
-    query = select(*(contours.c[name] for name in ("batch_id", *names)))
-    query = query.where(*_conditions(wanted, batch))
-    if wanted.batch is not None and _is_narrow(db, wanted, paging.key):
+    source = candidates(db, wanted)
+    query = select(*(source.c[name] for name in ("batch_id", *names)))
+    query = query.where(*conditions(wanted, batch, source))
+    if source is contours and wanted.batch is not None and is_narrow(db, wanted, paging.key):
         query = select(query.offset(0).subquery())  # OFFSET makes Postgres filter, then sort.
     query = paging.apply(query, [query.selected_columns[name] for name in names])
     if wanted.batch is None:  # The indexes begin with the batch: merge a page from each.
@@ -209,7 +141,7 @@ def find_images(
     if state is not None:
         query = query.where(images.c.state == state)
     if name is not None:
-        query = query.where(_named(name))
+        query = query.where(named(name))
     rows = db.execute(paging.apply(query, [images.c[key] for key in names])).all()
     return paging.page(rows, names)
 

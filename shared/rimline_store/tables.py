@@ -12,6 +12,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    ColumnElement,
     Computed,
     DateTime,
     Double,
@@ -42,6 +43,10 @@ def _required(name: str, kind: Any, default: Any = None) -> Column[Any]:
 
 def _part_of(name: str, parent: str, *, key: bool = True) -> Column[Any]:
     return Column(name, ForeignKey(parent, ondelete="CASCADE"), primary_key=key, nullable=False)
+
+
+def box(x0: Any, y0: Any, x1: Any, y1: Any) -> ColumnElement[Any]:
+    return func.box(func.point(x0, y0), func.point(x1, y1))
 
 
 batches = Table(
@@ -133,6 +138,9 @@ contours = Table(
         for prefix, condition in (("", ""), ("leading_", " AND (rank = 1 OR is_distinct)"))
     ),
 )
+contour_bounds = box(*contours.c["x0", "y0", "x1", "y1"])
+# GiST's groups of such large, overlapping boxes rule out too little of what lies within a region.
+Index("contours_by_bounds", contour_bounds, postgresql_using="spgist")
 
 boundary_maps = Table(
     "boundary_maps",

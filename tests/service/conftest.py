@@ -3,13 +3,14 @@
 from contextlib import contextmanager
 
 import pytest
+from pydantic import SecretStr
 from sqlalchemy import text
 
 from benchmarks.service_rig import until
 from rimline_services.client import Client
 from rimline_services.stack.stack import Stack
 from rimline_store import activity
-from rimline_store.database import connect
+from rimline_store.database import connect, database_url
 from rimline_store.settings import Settings
 
 
@@ -43,6 +44,15 @@ def db(service):
     with engine.connect() as connection:
         yield connection
     engine.dispose()
+
+
+@pytest.fixture
+def empty(service, db):
+    """The settings of a new, empty database."""
+    db.execute(text("CREATE DATABASE empty"))
+    url = database_url(service.settings).set(database="empty").render_as_string(False)
+    yield service.settings.model_copy(update={"database_url": SecretStr(url)})
+    db.execute(text("DROP DATABASE empty WITH (FORCE)"))
 
 
 @pytest.fixture

@@ -5,11 +5,14 @@ from uuid import uuid4
 
 import cv2
 import numpy as np
+from sqlalchemy import text
 
 from benchmarks.service_rig import drawn
 from rimline.model import load_model
 from rimline.options import Options
 from rimline.pipeline import extract_with
+from rimline_store.outlines import encode_contours
+from rimline_store.tables import contours
 
 CHEAP = Options(cues="pb", size=96, priors=3, hypotheses=20, contours=5)
 
@@ -33,6 +36,20 @@ def new_photo():
 
 def new_batch(client, options=CHEAP, **choices):
     return client.open_batch(uuid4().hex, options, **choices)
+
+
+def store_contours(db, name, results):
+    """A finished batch with an image for each list of contours."""
+    batch = """INSERT INTO batches (name, options, model, recipe)
+        VALUES (:name, '{}', '', '') RETURNING id"""
+    image = """INSERT INTO images (batch_id, name, file, recipe, state, width, height, points)
+        VALUES (:batch, :name, '', '', 'done', 100, 100, :points) RETURNING id"""
+    batch_id = db.scalar(text(batch), {"name": name})
+    for number, result in enumerate(results):
+        points, rows = encode_contours(result)
+        values = {"batch": batch_id, "name": f"{number}.png", "points": points}
+        keys = {"batch_id": batch_id, "image_id": db.scalar(text(image), values)}
+        db.execute(contours.insert(), [keys | row for row in rows])
 
 
 def assert_as_extracted(result, photo, options=CHEAP):

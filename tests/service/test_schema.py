@@ -2,31 +2,24 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from alembic import command
-from pydantic import SecretStr
 from sqlalchemy import NullPool, create_engine, text
 
-from rimline.contour import Result
+from rimline.contour import Contour, Result
 from rimline.options import Options
 from rimline.photos.source import Source
-from rimline_store import activity, admission, batches, jobs, results
+from rimline_store import activity, admission, batches, jobs, queries, results
 from rimline_store.database import connect, database_url
 from rimline_store.errors import SettingsError
+from rimline_store.filters import ContourFilter
+from rimline_store.outlines import decode_points
 from rimline_store.schema import alembic_config, migrate
 from rimline_store.tables import metadata
-from tests.service.helpers import new_batch, new_photo
+from tests.service.helpers import new_batch, new_photo, store_contours
 
 MODEL = "e" * 16
-
-
-@pytest.fixture
-def empty(service, db):
-    """The settings of a new, empty database."""
-    db.execute(text("CREATE DATABASE empty"))
-    url = database_url(service.settings).set(database="empty").render_as_string(False)
-    yield service.settings.model_copy(update={"database_url": SecretStr(url)})
-    db.execute(text("DROP DATABASE empty WITH (FORCE)"))
 
 
 def test_migrations_run_at_once_build_exactly_the_tables(empty):
@@ -51,6 +44,18 @@ def _details(db, schema):
         WHERE connamespace = CAST(:schema AS regnamespace) AND contype = 'c'
     """
     return set(db.execute(text(query), {"schema": schema}).all())
+
+
+def test_contours_stored_under_the_first_schema_are_found_after_migrating(empty):
+    points = np.array([[1.5, 2], [30, 2.25], [30, 40]])
+    with create_engine(database_url(empty), poolclass=NullPool).begin() as db:
+        command.upgrade(alembic_config(db), "0001")
+        store_contours(db, "old", [[Contour(points, 0.5), Contour(points + 50, 0.25)]])
+    migrate(empty)
+    with create_engine(database_url(empty), poolclass=NullPool).begin() as db:
+        for region, expected in ((None, [points, points + 50]), ((0, 0, 45, 45), [points])):
+            page = queries.find_contours(db, ContourFilter(within=region), queries.Paging())
+            assert np.array_equal([decode_points(row.points) for row in page.rows], expected)
 
 
 def test_a_database_of_a_later_version_is_left_alone(empty):

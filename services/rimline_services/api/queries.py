@@ -21,6 +21,7 @@ from rimline_services.schemas import (
     StoredContour,
 )
 from rimline_store import batches, queries
+from rimline_store.filters import Box, ContourFilter
 from rimline_store.outlines import decode_points
 
 CONTOUR_COLUMNS = [
@@ -51,7 +52,7 @@ def _images(rows: Sequence[Row[Any]], contours: Sequence[Row[Any]]) -> list[dict
     ]
 
 
-def _box(region: str | None) -> queries.Box | None:
+def _box(region: str | None) -> Box | None:
     if region is None:
         return None
     x0, y0, x1, y1 = map(float, region.split(","))
@@ -68,7 +69,7 @@ def _check_batch(db: Connection, batch_id: int | None) -> None:
 @router.get("/contours", response_model=Page[StoredContour])
 def find_contours(service: Shared, query: Annotated[ContourQuery, Query()]) -> Response:
     """Contours that pass every filter. Sorting by error leaves out those with no ground truth."""
-    wanted = queries.ContourFilter(
+    wanted = ContourFilter(
         batch=query.batch,
         name=query.name,
         distinct=query.distinct,

@@ -1,0 +1,69 @@
+"""Queries by region among enough contours that both ways of answering them are taken."""
+
+import numpy as np
+import pytest
+import shapely
+from sqlalchemy import text
+
+from rimline.contour import Contour
+from rimline_store.database import API_SESSION, connect
+from rimline_store.filters import ContourFilter, candidates
+from rimline_store.queries import Paging, find_contours
+from rimline_store.schema import migrate
+from rimline_store.tables import contours
+from tests.service.helpers import store_contours
+
+REGIONS = [
+    ({"within": (0, 0, 90, 100)}, False),
+    ({"overlaps": (30, 30, 70, 70)}, False),
+    ({"within": (20, 20, 50, 50)}, True),
+    ({"within": (20.0000001, 20, 49.9999999, 50)}, True),
+    ({"overlaps": (0, 0, 2, 2)}, True),
+    ({"overlaps": (0, 0, 1.9999999, 2)}, True),
+    ({"overlaps": (30, 30, 70, 70), "within": (0, 0, 40, 100)}, True),
+    ({"overlaps": (200, 200, 300, 300)}, True),
+]
+
+
+@pytest.fixture
+def filled(empty):
+    """A connection to three batches of triangles on whole pixels, the last being deleted."""
+    migrate(empty)
+    engine, random = connect(empty, session=API_SESSION), np.random.default_rng(0)
+    with engine.connect() as db:
+        for name in ("first", "second", "deleted"):
+            corners = random.integers(0, 100, (100, 20, 3, 2)).astype(float)
+            results = [
+                [Contour(points, random.integers(9) / 8) for points in each] for each in corners
+            ]
+            store_contours(db, name, results)
+        db.execute(text("UPDATE batches SET deleting = true WHERE name = 'deleted'"))
+        yield db
+    engine.dispose()
+
+
+def _passes(row, within=(0, 0, 100, 100), overlaps=(0, 0, 100, 100)):
+    bounds = shapely.box(row.x0, row.y0, row.x1, row.y1).envelope
+    return shapely.box(*within).covers(bounds) and shapely.box(*overlaps).intersects(bounds)
+
+
+def _pages(db, wanted, sort):
+    after = None
+    while True:
+        page = find_contours(db, wanted, Paging(sort, after, 97))
+        yield from ((row.image_id, row.rank) for row in page.rows)
+        if (after := page.next) is None:
+            return
+
+
+def test_a_region_gives_the_same_pages_whether_few_or_many_lie_in_it(filled):
+    everything = filled.execute(contours.select().where(contours.c.batch_id < 3)).all()
+    for regions, few in REGIONS:
+        assert (candidates(filled, ContourFilter(**regions)) is not contours) == few, regions
+        passing = [row for row in everything if _passes(row, **regions)]
+        by_id = sorted((row.image_id, row.rank) for row in passing)
+        assert list(_pages(filled, ContourFilter(**regions), "id")) == by_id
+        assert list(_pages(filled, ContourFilter(**regions), "-id")) == by_id[::-1]
+        by_score = sorted((r.score, r.image_id, r.rank) for r in passing if r.batch_id == 2)
+        found = list(_pages(filled, ContourFilter(batch=2, **regions), "score"))
+        assert found == [key[1:] for key in by_score]
