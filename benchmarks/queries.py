@@ -10,13 +10,14 @@ import argparse
 import json
 import random
 import sys
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from benchmarks.queue_speed import http_export, http_query
 from benchmarks.service_rig import Rig, rig
 from rimline.contour import Contour
+from rimline_services.schemas import ContourSort
 from rimline_store.outlines import encode_contours
 
 RANKS, VERTICES = 20, 150
@@ -42,7 +43,6 @@ QUERIES: dict[str, dict[str, Any]] = {
 }
 
 MIXTURES, SEED = 400, 3
-SORTS = [sign + key for key in ("id", "score", "error", "area") for sign in ("", "-")]
 FILTERS: dict[str, tuple[Any, ...]] = {
     "name": ("042/*", "04*", "*42.jpg", "*7.jpg", "042/000042.jpg", "*nothing*"),
     "distinct": (True,),
@@ -124,7 +124,7 @@ def time_mixtures(stack: Rig, batch: int) -> None:
         names = draw.sample(list(FILTERS), draw.randint(1, 3))
         query = {name: draw.choice(FILTERS[name]) for name in names}
         query |= draw.choice([{}, {"batch": batch}, {"batch": batch}])
-        times += http_query(stack, 3, **query, sort=draw.choice(SORTS))
+        times += http_query(stack, 3, **query, sort=draw.choice(get_args(ContourSort)))
     median, high, worst = np.percentile(times, [50, 95, 100])
     print(f"random mixtures: median {median:.1f} ms, 95% {high:.1f} ms, worst {worst:.0f} ms")
     print("the API's peak after them:", stack.megabytes()["api"], "MB")
