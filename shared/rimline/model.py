@@ -14,6 +14,9 @@ from rimline.arrays import Array, pack
 from rimline.errors import ModelError
 
 FORMAT = 1
+REVISION = 1
+"""Raise it when the code gives other contours or graphs from the same numbers. The service reuses
+results, and lets a worker finish another's image, whenever the versions are equal."""
 SHIPPED = Path(__file__).with_name("models")
 NETWORK, SNAPPER = SHIPPED / "network.onnx", SHIPPED / "snapper.onnx"
 
@@ -32,9 +35,9 @@ class Model:
 
     @cached_property
     def version(self) -> str:
-        """A digest of the numbers and of the networks: equal versions give equal contours."""
+        """A digest of the numbers, networks and REVISION: equal versions give equal contours."""
         networks = NETWORK.read_bytes() + SNAPPER.read_bytes()
-        return hashlib.sha256(pack(self.arrays) + networks).hexdigest()[:16]
+        return hashlib.sha256(pack(self.arrays) + networks + b"%d" % REVISION).hexdigest()[:16]
 
 
 def model_file(arrays: Mapping[str, Array]) -> bytes:

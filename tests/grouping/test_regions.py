@@ -69,7 +69,7 @@ def test_a_ball_on_a_racket_is_offered_in_the_graphs_pixels():
     cv2.ellipse(maps, (60, 48), (50, 35), 0, 0, 360, (255, 0, 0, 0), -1)
     cv2.ellipse(maps, (60, 48), (50, 35), 0, 0, 360, (255, 255, 255, 0), 2)
     cv2.circle(maps, (80, 50), 12, (255, 0, 90, 0), 2)
-    scene = Scene(cv2.GaussianBlur(maps, (0, 0), 1), maps[:64, :64, :3])
+    scene = Scene.of(cv2.GaussianBlur(maps, (0, 0), 1) / np.float32(255), maps[..., :3].copy())
     graph = Graph((192, 256), (256, 192), True, False, *[np.empty(0)] * 5, scene)
     ball = shapely.Point(161, 101).buffer(24)
     found = [shapely.Polygon(points) for points in region_candidates(graph, 5).curves.each()]

@@ -8,7 +8,7 @@ from rimline.evaluation.scores import score_contour
 from rimline.evaluation.truth_files import read_truth
 from rimline.fitting.likelihoods import KNOTS, Tally
 from rimline.grouping.cues import Likelihoods
-from rimline.model import load_model, model_file, read_arrays
+from rimline.model import Model, load_model, model_file, read_arrays
 from rimline_services.cli import main
 
 
@@ -73,3 +73,10 @@ def test_a_bad_model_file_is_refused_by_name(tmp_path, write):
     write(path := tmp_path / "model.npz")
     with pytest.raises(ModelError, match=r"model\.npz"):
         load_model(path)
+
+
+def test_other_code_makes_another_version_of_the_same_numbers(monkeypatch):
+    before, arrays = load_model().version, load_model().arrays
+    assert Model(arrays).version == before
+    monkeypatch.setattr("rimline.model.REVISION", 0)
+    assert Model(arrays).version != before

@@ -10,9 +10,11 @@ from rimline.detectors.barrier import enclosure
 from rimline.fitting.perceptron import Lesson, train
 from rimline.grouping.graph import Graph
 from rimline.grouping.search import Candidates
+from rimline.model import load_model
+from rimline.planes import sigmoid
 from rimline.ranking.features import Pool
 from rimline.ranking.objects import separate_objects
-from rimline.ranking.ranker import predict
+from rimline.ranking.ranker import predict, rank
 from rimline.ranking.refinement import refined
 from rimline.ranking.scene import Scene
 from rimline.ranking.selection import best_cover, best_list, best_unlike
@@ -24,7 +26,8 @@ def box(left, top, right, bottom):
 
 def pool_of(polygons, maps=None):
     maps = np.zeros((GRID, GRID, 4), np.uint8) if maps is None else maps
-    scene, nothing = Scene(maps, maps[..., :3].copy()), np.empty(0)
+    overview = maps if maps.dtype == np.float32 else maps / np.float32(255)
+    scene, nothing = Scene.of(overview, np.zeros((GRID, GRID, 3), np.uint8)), np.empty(0)
     graph = Graph((GRID, GRID), (GRID, GRID), True, True, *[nothing] * 5, scene)
     return Pool(graph, Candidates(Curves.of(polygons), np.zeros((len(polygons), 2), np.float32)))
 
@@ -89,6 +92,25 @@ def test_a_whole_is_split_along_a_clear_outline_or_into_good_objects(outline, sc
     scores = np.float32([0.9, 0.5, score])
     assert sorted(separate_objects(pool, scores, learned_cues=True)) == expected
     assert np.isfinite(pool.features()).all()
+
+
+@pytest.mark.parametrize("logits", [(8, 12), (12, 8), (11, 40)])
+def test_of_two_like_objects_the_more_salient_comes_first(logits):
+    maps = np.zeros((GRID, GRID, 4), np.float32)
+    maps[20:44, 6:26, 0], maps[20:44, 38:58, 0] = sigmoid(np.float32(logits))
+    pool = pool_of([box(6, 20, 26, 44), box(38, 20, 58, 44)], maps)
+    stored = Pool(Graph.from_bytes(pool.graph.to_bytes()), pool.candidates)
+    assert np.array_equal(stored.graph.scene.maps, np.fliplr(stored.graph.scene.maps))
+    scores, _ = rank(stored, load_model(), "learned")
+    assert 1.05 < scores[np.argmax(logits)] / scores[np.argmin(logits)] < 1.15
+
+
+@settings(max_examples=30)
+@given(seed=st.integers(0, 999), mean=st.sampled_from([-80, -8, 0, 8, 80]), cut=st.integers(1, 63))
+def test_contours_that_divide_a_photo_divide_its_prominence(seed, mean, cut):
+    logits = np.random.default_rng(seed).normal(mean, 3, (48, 80, 4)).astype(np.float32)
+    pool = pool_of([box(0, 0, cut, GRID), box(cut, 0, GRID, GRID)], sigmoid(logits))
+    assert pool.prominence.sum() == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize("noise", [0.2, 1.0])

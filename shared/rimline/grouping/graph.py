@@ -58,7 +58,7 @@ class Graph:
     def to_bytes(self) -> bytes:
         header = np.array([*self.shape, *self.size, self.coarsest, self.final])
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        scene = {"maps": self.scene.maps, "colours": self.scene.colours}
+        scene = {name: getattr(self.scene, name) for name in _SCENE}
         photo = {} if self.pixels is None else {"pixels": self.pixels}
         return pack({"header": header, **scene, **photo, **arrays})
 
@@ -67,10 +67,11 @@ class Graph:
         arrays = unpack(data)
         rows, columns, width, height, *place = arrays["header"].tolist()
         fields = {name: arrays[name] for name in _ARRAYS}
-        scene = Scene(arrays["maps"], arrays["colours"])
+        scene = Scene(**{name: arrays[name] for name in _SCENE})
         coarsest, final = map(bool, place)
         shape, size, pixels = (rows, columns), (width, height), arrays.get("pixels")
         return cls(shape, size, coarsest, final, scene=scene, pixels=pixels, **fields)
 
 
 _ARRAYS = ("tangents", "energy", "nodes", "log_odds", "tones")
+_SCENE = ("maps", "colours", "odds")

@@ -142,6 +142,11 @@ class Pool:
         dissent: Floats = self._blobs[:, PART_LEVELS.index(0.5)].sum(axis=0)
         return dissent
 
+    @property
+    def prominence(self) -> Floats:
+        """The share of the figure map's odds that lies within each contour."""
+        return scan(*self.curves_in(GRID, GRID), self.graph.scene.running_odds)[1][:, 0].clip(0, 1)
+
     def _shape(self) -> list[Array]:
         samples, lengths = self._resampled
         height, width = self.graph.scene.maps.shape[:2]

@@ -11,16 +11,19 @@ from rimline.ranking.features import Pool
 
 LAYERS = 3
 CAUTION = 0.15
+FAVOUR = 0.1
 
 
 def rank(pool: Pool, model: Model, cues: Cues) -> tuple[Floats, Floats]:
     """`predict` for a pool, with its scores drawn toward what the network itself says.
 
     A perceptron fitted on a thousand photos overrules the network too readily on unfamiliar
-    ones. And of two equally sure objects, users expect the larger first.
+    ones. And of two equally well outlined objects, users expect the larger and more salient first.
     """
     scores, chances = predict(pool.features(), model, cues)
-    return scores * np.exp(-CAUTION * pool.dissent) if cues == "learned" else scores, chances
+    if cues == "learned":
+        scores = scores * np.exp(-CAUTION * pool.dissent - FAVOUR * (1 - pool.prominence))
+    return scores, chances
 
 
 def predict(features: Floats, model: Model, cues: Cues) -> tuple[Floats, Floats]:

@@ -17,6 +17,7 @@ SUMMED = ("area", "x", "y", "figure", "doubt", "outline", "boundary")
 COLOURS = 27
 PART_LEVELS = (0.15, 0.5, 0.85)
 PARTS = 16
+PRECISION = np.finfo(np.float32).eps
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Scene:
     """(h, w, 4): the evidence's overview, times 255."""
     colours: Bytes
     """(GRID, GRID, 3): the photo in YCrCb."""
+    odds: Bytes
+    """(GRID, GRID): the figure map as odds, with the highest at 255.
+
+    `maps` rounds all odds past 500 to certainty, and the network's reach into the millions."""
 
     @classmethod
     def of(cls, overview: Floats, pixels: Bytes) -> Self:
@@ -32,7 +37,10 @@ class Scene:
         small = cv2.resize(pixels, (2 * GRID, 2 * GRID), interpolation=cv2.INTER_LINEAR)
         small = cv2.resize(small, (GRID, GRID), interpolation=cv2.INTER_AREA)
         colours = np.asarray(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb), np.uint8)
-        return cls(np.asarray(cv2.convertScaleAbs(overview, alpha=255), np.uint8), colours)
+        figure = cv2.resize(overview[..., FIGURE], (GRID, GRID), interpolation=cv2.INTER_LINEAR)
+        odds = figure.clip(PRECISION) / (1 - figure).clip(PRECISION)
+        maps = np.asarray(cv2.convertScaleAbs(overview, alpha=255), np.uint8)
+        return cls(maps, colours, np.rint(odds * (255 / odds.max())).astype(np.uint8))
 
     @cached_property
     def planes(self) -> Floats:
@@ -59,6 +67,13 @@ class Scene:
         for column in range(GRID):
             sums[column + 1] += sums[column]
         return by_row.copy()
+
+    @cached_property
+    def running_odds(self) -> Floats:
+        """(GRID, GRID + 1, 1): each cell's share of the odds, added up along rows."""
+        sums = np.zeros((GRID, GRID + 1, 1), np.float32)
+        sums[:, 1:, 0] = self.odds.cumsum(axis=1) / self.odds.sum()
+        return sums
 
     @cached_property
     def parts(self) -> NDArray[np.uint64]:
