@@ -25,9 +25,8 @@ def box(left, top, right, bottom):
 
 
 def pool_of(polygons, maps=None):
-    maps = np.zeros((GRID, GRID, 4), np.uint8) if maps is None else maps
-    overview = maps if maps.dtype == np.float32 else maps / np.float32(255)
-    scene, nothing = Scene.of(overview, np.zeros((GRID, GRID, 3), np.uint8)), np.empty(0)
+    maps = np.zeros((GRID, GRID, 4), np.float32) if maps is None else maps
+    scene, nothing = Scene.of(maps, np.zeros((GRID, GRID, 3), np.uint8)), np.empty(0)
     graph = Graph((GRID, GRID), (GRID, GRID), True, True, *[nothing] * 5, scene)
     return Pool(graph, Candidates(Curves.of(polygons), np.zeros((len(polygons), 2), np.float32)))
 
@@ -85,9 +84,9 @@ def test_variants_are_thinned_only_where_they_bury_a_likely_neighbour(doubt, sho
     [(0, 0.5, [0]), (200, 0.1, [1, 2]), (110, 0.1, [0]), (110, 0.5, [1, 2])],
 )
 def test_a_whole_is_split_along_a_clear_outline_or_into_good_objects(outline, score, expected):
-    maps = np.zeros((GRID, GRID, 4), np.uint8)
-    maps[10:50, 10:50, 0] = 255
-    maps[10:50, 28:32, 1] = outline
+    maps = np.zeros((GRID, GRID, 4), np.float32)
+    maps[10:50, 10:50, 0] = 1
+    maps[10:50, 28:32, 1] = outline / 255
     pool = pool_of([box(10, 10, 50, 50), box(10, 10, 30, 50), box(30, 10, 50, 50)], maps)
     scores = np.float32([0.9, 0.5, score])
     assert sorted(separate_objects(pool, scores, learned_cues=True)) == expected
