@@ -37,6 +37,9 @@ API_SESSION = (
     "-c max_parallel_workers_per_gather=0 -c enable_bitmapscan=off"
 )
 
+# Each mixture of filters is a statement of its own, and takes over 100 KB once compiled.
+STATEMENTS_KEPT = 100
+
 
 class Lock(IntEnum):
     """Keys of Postgres's advisory locks."""
@@ -73,6 +76,7 @@ def connect(settings: Settings, *, connections: int = 1, session: str = QUEUE_SE
         skip_autocommit_rollback=True,
         pool_size=connections,
         max_overflow=0,
+        query_cache_size=STATEMENTS_KEPT,
         hide_parameters=True,
         json_deserializer=orjson.loads,
         connect_args={
