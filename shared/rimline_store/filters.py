@@ -1,25 +1,15 @@
-"""What a query asks of contours, as SQL, and whether it lets only a few through.
-
-Postgres can walk an index in the page's order until the page is full, or find every match and sort.
-Its estimates are too poor to choose by, so a count that stops early decides.
-"""
+"""What a query asks of contours, as SQL."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, literal_column, select, true
+from sqlalchemy import ColumnElement, FromClause, literal_column, select
 
-from rimline_store.tables import FIGURES, box, contour_bounds, contours, images
+from rimline_store.tables import box, contour_bounds, contours, images
 
 Box = tuple[float, float, float, float]
 Range = tuple[float | None, float | None]
 Column = ColumnElement[Any]
-
-FEW = 60_000
-"""So many contours can be read from an index and sorted in a few milliseconds."""
-FEW_IN_REGION = 3000
-"""Fewer, since each of these is read from the table."""
-FEW_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -70,37 +60,10 @@ def conditions(wanted: ContourFilter, batch: Any, source: FromClause = contours)
     return found
 
 
-def candidates(db: Connection, wanted: ContourFilter) -> FromClause:
-    """The contours of every batch that the regions let through if those are few, or else all.
-
-    The operators on boxes allow a millionth of a pixel, so `conditions` still apply.
-    """
-    regions = [
+def in_regions(wanted: ContourFilter) -> list[Column]:
+    """For the index of bounds. It allows a millionth of a pixel, so `conditions` still apply."""
+    return [
         contour_bounds.bool_op(operator)(box(*region))
         for operator, region in (("&&", wanted.overlaps), ("<@", wanted.within))
         if region
     ]
-    if regions and _at_most(db, FEW_IN_REGION, *regions):
-        return select(contours).where(*regions).cte().prefix_with("MATERIALIZED")
-    return contours
-
-
-def is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
-    """Whether the name, or a figure other than the sort's, lets only few of a batch through.
-
-    The planner takes figures to be unrelated. Asked for high scores by falling error, it would
-    walk the errors' index, and meet the first match near its end.
-    """
-    if wanted.name is not None and _at_most(
-        db, FEW_IMAGES, images.c.batch_id == wanted.batch, named(wanted.name)
-    ):
-        return True
-    return any(
-        _at_most(db, FEW, *conditions(ContourFilter(**{figure: limits}), wanted.batch))
-        for figure in FIGURES
-        if figure != sort_key and (limits := getattr(wanted, figure)) != (None, None)
-    )
-
-
-def _at_most(db: Connection, rows: int, *where: Column) -> bool:
-    return db.scalar(select(true()).where(*where).offset(rows).limit(1)) is None

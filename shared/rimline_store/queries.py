@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Connection,
     Double,
+    FromClause,
     LargeBinary,
     Row,
     Select,
@@ -21,8 +22,9 @@ from sqlalchemy import (
 
 from rimline.errors import OptionError
 from rimline_store.errors import NotFoundError
-from rimline_store.filters import Column, ContourFilter, candidates, conditions, is_narrow, named
+from rimline_store.filters import Column, ContourFilter, conditions, in_regions, named
 from rimline_store.outlines import VERTEX_BYTES
+from rimline_store.plans import Plan, choose_plan
 from rimline_store.tables import batches, boundary_maps, contours, images
 
 MAX_ID = 2**63 - 1
@@ -97,10 +99,13 @@ def _with_points(found: Any) -> Select[Any]:
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
     names = ["image_id", "rank"] if paging.key == "id" else [paging.key, "image_id", "rank"]
     batch = batches.c.id if wanted.batch is None else wanted.batch
-    source = candidates(db, wanted)
+    plan = choose_plan(db, wanted, paging.key)
+    source: FromClause = contours
+    if plan is Plan.SORT_REGION:
+        source = select(contours).where(*in_regions(wanted)).cte().prefix_with("MATERIALIZED")
     query = select(*(source.c[name] for name in ("batch_id", *names)))
     query = query.where(*conditions(wanted, batch, source))
-    if source is contours and wanted.batch is not None and is_narrow(db, wanted, paging.key):
+    if plan is Plan.SORT_MATCHES:
         query = select(query.offset(0).subquery())  # OFFSET makes Postgres filter, then sort.
     query = paging.apply(query, [query.selected_columns[name] for name in names])
     if wanted.batch is None:  # The indexes begin with the batch: merge a page from each.

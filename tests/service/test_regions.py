@@ -1,5 +1,7 @@
 """Queries by region among enough contours that both ways of answering them are taken."""
 
+import time
+
 import numpy as np
 import pytest
 import shapely
@@ -7,7 +9,8 @@ from sqlalchemy import text
 
 from rimline.contour import Contour
 from rimline_store.database import API_SESSION, connect
-from rimline_store.filters import ContourFilter, candidates
+from rimline_store.filters import ContourFilter
+from rimline_store.plans import PLAN_SECONDS, Plan, choose_plan
 from rimline_store.queries import Paging, find_contours
 from rimline_store.schema import migrate
 from rimline_store.tables import contours
@@ -29,6 +32,7 @@ REGIONS = [
 def filled(empty):
     """A connection to three batches of triangles on whole pixels, the last being deleted."""
     migrate(empty)
+    choose_plan.cache_clear()
     engine, random = connect(empty, session=API_SESSION), np.random.default_rng(0)
     with engine.connect() as db:
         for name in ("first", "second", "deleted"):
@@ -59,7 +63,7 @@ def _pages(db, wanted, sort):
 def test_a_region_gives_the_same_pages_whether_few_or_many_lie_in_it(filled):
     everything = filled.execute(contours.select().where(contours.c.batch_id < 3)).all()
     for regions, few in REGIONS:
-        assert (candidates(filled, ContourFilter(**regions)) is not contours) == few, regions
+        assert (choose_plan(filled, ContourFilter(**regions), "id") is Plan.SORT_REGION) == few
         passing = [row for row in everything if _passes(row, **regions)]
         by_id = sorted((row.image_id, row.rank) for row in passing)
         assert list(_pages(filled, ContourFilter(**regions), "id")) == by_id
@@ -67,3 +71,14 @@ def test_a_region_gives_the_same_pages_whether_few_or_many_lie_in_it(filled):
         by_score = sorted((r.score, r.image_id, r.rank) for r in passing if r.batch_id == 2)
         found = list(_pages(filled, ContourFilter(batch=2, **regions), "score"))
         assert found == [key[1:] for key in by_score]
+
+
+def test_a_kept_plan_finds_what_is_stored_later_and_expires(filled):
+    wanted = ContourFilter(within=(200, 200, 300, 300))
+    assert list(_pages(filled, wanted, "id")) == []
+    triangle = Contour(np.array([[210.0, 210], [290, 210], [250, 290]]), 0.5)
+    store_contours(filled, "later", [[triangle] * 20] * 151)
+    assert choose_plan(filled, wanted, "id") is Plan.SORT_REGION
+    assert len(set(_pages(filled, wanted, "id"))) == 20 * 151
+    choose_plan.cache.expire(time.monotonic() + PLAN_SECONDS)
+    assert choose_plan(filled, wanted, "id") is Plan.WALK
