@@ -3,17 +3,21 @@
     python -m benchmarks.soak
 
 All are uploaded before the first is worked on, so that uploading does not slow the first tenth.
+A shared host's speed drifts, so one unchanging image is also timed throughout, outside the queue.
 """
 
 import argparse
 import json
+import statistics
 import sys
 import time
 from typing import Any, cast
 
 from benchmarks.chaos_faults import broker
-from benchmarks.service_rig import Rig, drawn_sources, milliseconds_each, rig
+from benchmarks.service_rig import Rig, drawn, drawn_sources, milliseconds_each, rig
+from rimline.model import Model, load_model
 from rimline.options import Options
+from rimline.pipeline import extract_with
 from rimline_services.schemas import Batch
 from rimline_workers.messages import queue_name
 
@@ -23,13 +27,22 @@ LEAST_RATE = 0.9
 MOST_GROWTH_MB = 10
 
 
+def time_yardstick(photo: bytes, model: Model) -> float:
+    start = time.thread_time()
+    extract_with(photo, OPTIONS, model)
+    return 1000 * (time.thread_time() - start)
+
+
 def watch(stack: Rig, batch: Batch, images: int) -> list[dict[str, Any]]:
     """A row of figures for each tenth of the batch."""
     tenths: list[dict[str, Any]] = []
     cpu, before, longest = stack.cpu_seconds(), 0, 0
+    photo, model, yardsticks = drawn(0, *SIZE)[0], load_model(None), []
+    time_yardstick(photo, model)
     with broker(stack) as redis:
         while len(tenths) < 10:
             time.sleep(0.5)
+            yardsticks.append(time_yardstick(photo, model))
             longest = max(longest, cast(int, redis.llen(queue_name(batch.model))))
             done = images - stack.client.batch(batch).pending
             if done >= images * (len(tenths) + 1) // 10:
@@ -38,13 +51,14 @@ def watch(stack: Rig, batch: Batch, images: int) -> list[dict[str, Any]]:
                 row = {
                     "done": done,
                     "cpu_ms": milliseconds_each(earlier, cpu, max(done - before, 1)),
+                    "yardstick_ms": round(statistics.fmean(yardsticks), 2),
                     "own_mb": stack.megabytes("RssAnon"),
                     "longest_queue": longest,
                     "redis_peak_mb": round(memory / 2**20, 1),
                 }
                 print(json.dumps(row), flush=True)
                 tenths.append(row)
-                before = done
+                before, yardsticks = done, []
     return tenths
 
 
@@ -68,12 +82,14 @@ def main() -> int:
         """)
         rates = [round(float(row[0]), 1) for row in spans]
         first, last = tenths[0]["own_mb"], tenths[-1]["own_mb"]
+        drift = tenths[-1]["yardstick_ms"] / tenths[0]["yardstick_ms"]
         figures: dict[str, Any] = {
             "done": stack.client.batch(batch).done,
             "distinct_files": stack.sql("SELECT count(DISTINCT file) FROM images")[0][0],
             "contours": stack.sql("SELECT count(*) FROM contours")[0][0],
             "images_a_second": rates,
             "last_over_first": round(rates[-1] / rates[0], 3),
+            "without_drift": round(rates[-1] / rates[0] * drift, 3),
             "growth_mb": {name: round(last[name] - first[name], 1) for name in first},
             "rows_in_flight": stack.rows_in_flight(),
         }
@@ -83,7 +99,7 @@ def main() -> int:
     print(json.dumps(figures))
     passed = (
         figures["done"] == figures["distinct_files"] == images
-        and figures["last_over_first"] >= LEAST_RATE
+        and figures["without_drift"] >= LEAST_RATE
         and max(figures["growth_mb"].values()) <= MOST_GROWTH_MB
         and figures["rows_in_flight"] == 0
     )
