@@ -4,6 +4,7 @@
 
 All are uploaded before the first is worked on, so that uploading does not slow the first tenth.
 A shared host's speed drifts, so one unchanging image is also timed throughout, outside the queue.
+That helps to explain a miss, but does not excuse it: the stack's own load can slow that image too.
 """
 
 import argparse
@@ -99,7 +100,7 @@ def main() -> int:
     print(json.dumps(figures))
     passed = (
         figures["done"] == figures["distinct_files"] == images
-        and figures["without_drift"] >= LEAST_RATE
+        and figures["last_over_first"] >= LEAST_RATE
         and max(figures["growth_mb"].values()) <= MOST_GROWTH_MB
         and figures["rows_in_flight"] == 0
     )
