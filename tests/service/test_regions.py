@@ -63,7 +63,8 @@ def _pages(db, wanted, sort):
 def test_a_region_gives_the_same_pages_whether_few_or_many_lie_in_it(filled):
     everything = filled.execute(contours.select().where(contours.c.batch_id < 3)).all()
     for regions, few in REGIONS:
-        assert (choose_plan(filled, ContourFilter(**regions), "id") is Plan.SORT_REGION) == few
+        plan = choose_plan(filled, ContourFilter(**regions), "id")
+        assert (plan is Plan.SORT_REGION) == few, regions
         passing = [row for row in everything if _passes(row, **regions)]
         by_id = sorted((row.image_id, row.rank) for row in passing)
         assert list(_pages(filled, ContourFilter(**regions), "id")) == by_id
