@@ -22,6 +22,7 @@ from rimline_store.outlines import encode_contours
 
 RANKS, VERTICES = 20, 150
 DEPTHS = (0.0, 0.25, 0.5, 0.75, 0.99)
+MANY_BATCHES = 100
 MOST_MILLISECONDS = 50
 
 QUERIES: dict[str, dict[str, Any]] = {
@@ -81,11 +82,13 @@ CONTOURS = """
 """
 
 
-def fill(stack: Rig, batch: int, images: int) -> None:
+def fill(stack: Rig, batches: list[int], images: int) -> None:
+    """So many images in all."""
     angles = np.linspace(0, 2 * np.pi, VERTICES, endpoint=False)
     circle = (150 + 100 * np.column_stack([np.cos(angles), np.sin(angles)])).round(2)
     points, _ = encode_contours([Contour(circle, 0.0)] * RANKS)
-    stack.sql(IMAGES, batch=batch, images=images, points=points)
+    for batch in batches:
+        stack.sql(IMAGES, batch=batch, images=images // len(batches), points=points)
     stack.sql(CONTOURS, vertices=VERTICES, ranks=RANKS)
     stack.sql("VACUUM ANALYZE")  # Autovacuum keeps this up in a batch that arrives over time.
 
@@ -94,21 +97,23 @@ def cursor_at(stack: Rig, sort: str, depth: float, rows: int) -> str:
     """The `after` that a reader has reached `depth` of the way through the order."""
     key, direction = sort.removeprefix("-"), "DESC" if sort.startswith("-") else "ASC"
     keys = ["image_id", "rank"] if key == "id" else [key, "image_id", "rank"]
-    order = ", ".join(f"{name} {direction}" for name in ["batch_id", *keys])
+    order = ", ".join(f"{name} {direction}" for name in keys)
     query = f"SELECT {', '.join(keys)} FROM contours WHERE {keys[0]} IS NOT NULL ORDER BY {order}"
     return "_".join(map(str, stack.sql(f"{query} OFFSET {int(depth * rows)} LIMIT 1")[0]))
 
 
-def time_queries(stack: Rig, batch: int, rows: int) -> float:
+def _given(query: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in query.items() if value is not None}
+
+
+def time_queries(stack: Rig, batch: int | None, rows: int) -> float:
     """Prints each query's times over pages of 100 at five depths. Gives the 95th percentile."""
     sorts = {query.get("sort", "id") for query in QUERIES.values()}
     cursors = {sort: [cursor_at(stack, sort, depth, rows) for depth in DEPTHS] for sort in sorts}
     everything: list[float] = []
-    http_query(stack, batch=batch)
+    http_query(stack)
     for name, query in QUERIES.items():
-        given = {
-            key: value for key, value in {"batch": batch, **query}.items() if value is not None
-        }
+        given = _given({"batch": batch, **query})
         afters = cursors[query.get("sort", "id")]
         times = [t for after in afters for t in http_query(stack, 8, **given, after=after)]
         everything += times
@@ -117,14 +122,14 @@ def time_queries(stack: Rig, batch: int, rows: int) -> float:
     return float(np.percentile(everything, 95))
 
 
-def time_mixtures(stack: Rig, batch: int) -> None:
+def time_mixtures(stack: Rig, batch: int | None) -> None:
     """Three pages each of up to three filters, in any order, on one batch or on every batch."""
     draw, times = random.Random(SEED), []
     for _ in range(MIXTURES):
         names = draw.sample(list(FILTERS), draw.randint(1, 3))
         query = {name: draw.choice(FILTERS[name]) for name in names}
         query |= draw.choice([{}, {"batch": batch}, {"batch": batch}])
-        times += http_query(stack, 3, **query, sort=draw.choice(get_args(ContourSort)))
+        times += http_query(stack, 3, **_given(query), sort=draw.choice(get_args(ContourSort)))
     median, high, worst = np.percentile(times, [50, 95, 100])
     print(f"random mixtures: median {median:.1f} ms, 95% {high:.1f} ms, worst {worst:.0f} ms")
     print("the API's peak after them:", stack.megabytes()["api"], "MB")
@@ -136,14 +141,20 @@ def main() -> int:
     images = parser.parse_args().images
     with rig(processes=1) as stack:
         batch = stack.client.open_batch("queries")
-        fill(stack, batch.id, images)
+        fill(stack, [batch.id], images)
         high = time_queries(stack, batch.id, images * RANKS)
         print(f"all pages: 95% under {high:.1f} ms")
         print("the API's peak before any export:", stack.megabytes()["api"], "MB")
         for form in ("jsonl", "coco"):
             print(form, json.dumps(http_export(stack, stack.client.batch(batch), form)))
         time_mixtures(stack, batch.id)
-    return int(high > MOST_MILLISECONDS)
+    with rig(processes=1) as stack:
+        print(f"the same in {MANY_BATCHES} batches, all queried at once")
+        fill(stack, [stack.client.open_batch(f"part {n}").id for n in range(MANY_BATCHES)], images)
+        spread = time_queries(stack, None, images * RANKS)
+        print(f"all pages: 95% under {spread:.1f} ms")
+        time_mixtures(stack, None)
+    return int(max(high, spread) > MOST_MILLISECONDS)
 
 
 if __name__ == "__main__":

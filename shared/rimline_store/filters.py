@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, literal_column, select
+from sqlalchemy import ColumnElement, FromClause, exists, literal_column
 
-from rimline_store.tables import box, contour_bounds, contours, images
+from rimline_store.tables import batches, box, contour_bounds, contours, images
 
 Box = tuple[float, float, float, float]
 Range = tuple[float | None, float | None]
@@ -24,6 +24,16 @@ class ContourFilter:
     overlaps: Box | None = None
     within: Box | None = None
 
+    @property
+    def batch_id(self) -> Column | int:
+        """The batch that was asked for, or else the one that the enclosing query is at."""
+        return batches.c.id if self.batch is None else self.batch
+
+    @property
+    def has_empty_range(self) -> bool:
+        ranges = self.rank, self.score, self.error, self.area
+        return any(low is not None and high is not None and low > high for low, high in ranges)
+
 
 def named(pattern: str) -> Column:
     """`*` stands for any text and `?` for any one character."""
@@ -33,12 +43,12 @@ def named(pattern: str) -> Column:
     return images.c.name.like(pattern.translate(str.maketrans(escapes)))
 
 
-def conditions(wanted: ContourFilter, batch: Any, source: FromClause = contours) -> list[Column]:
-    c = source.c
+def conditions(wanted: ContourFilter, source: FromClause = contours) -> list[Column]:
+    c, batch = source.c, wanted.batch_id
     found = [c.batch_id == batch]
     if wanted.name is not None:
-        ids = select(images.c.id).where(images.c.batch_id == batch, named(wanted.name))
-        found.append(c.image_id.in_(ids.correlate_except(images)))
+        image = images.c.id == c.image_id, images.c.batch_id == batch, named(wanted.name)
+        found.append(exists().where(*image).correlate_except(images))
     if wanted.distinct is not None:
         found.append(c.is_distinct if wanted.distinct else ~c.is_distinct)
     for name in ("rank", "score", "error", "area"):

@@ -11,6 +11,7 @@ from cachetools import TTLCache, cached
 from sqlalchemy import Connection, select, true
 
 from rimline_store.filters import Column, ContourFilter, conditions, in_regions, named
+from rimline_store.merging import in_every_batch
 from rimline_store.tables import FIGURES, images
 
 FEW = 60_000
@@ -18,6 +19,8 @@ FEW = 60_000
 FEW_IN_REGION = 3000
 """Fewer, since each of these is read from the table."""
 FEW_IMAGES = 2000
+RARER_BY_ID = 10
+"""One filter's matches lie all along the ids, so that walk is slow only if they are far fewer."""
 PLANS_KEPT = 256
 PLAN_SECONDS = 10
 """Short, since a batch that is still running soon outgrows "few"."""
@@ -34,27 +37,34 @@ def choose_plan(db: Connection, wanted: ContourFilter, sort_key: str, /) -> Plan
     """The counts can take longer than the page, so a query's next pages reuse the choice."""
     if (regions := in_regions(wanted)) and _at_most(db, FEW_IN_REGION, *regions):
         return Plan.SORT_REGION
-    if wanted.batch is not None and _is_narrow(db, wanted, sort_key):
+    if _is_narrow(db, wanted, sort_key):
         return Plan.SORT_MATCHES
     return Plan.WALK
 
 
 def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
-    """Whether the name, or a figure other than the sort's, lets only few of a batch through.
+    """Whether the name, or a figure other than the sort's, lets only few contours through.
 
     The planner takes figures to be unrelated. Asked for high scores by falling error, it would
     walk the errors' index, and meet the first match near its end.
     """
-    if wanted.name is not None and _at_most(
-        db, FEW_IMAGES, images.c.batch_id == wanted.batch, named(wanted.name)
-    ):
-        return True
-    return any(
-        _at_most(db, FEW, *conditions(ContourFilter(**{figure: limits}), wanted.batch))
-        for figure in FIGURES
-        if figure != sort_key and (limits := getattr(wanted, figure)) != (None, None)
-    )
+    for field in ("name", *FIGURES):
+        alone = ContourFilter(wanted.batch, **{field: getattr(wanted, field)})
+        if field == sort_key or alone == ContourFilter(wanted.batch):
+            continue
+        if alone.name is None:
+            few, matches = FEW, conditions(alone)
+        else:
+            few, matches = FEW_IMAGES, [images.c.batch_id == alone.batch_id, named(alone.name)]
+        if sort_key == "id" and alone == wanted:
+            few //= RARER_BY_ID
+        if _at_most(db, few, *matches, every_batch=wanted.batch is None):
+            return True
+    return False
 
 
-def _at_most(db: Connection, rows: int, *where: Column) -> bool:
-    return db.scalar(select(true()).where(*where).offset(rows).limit(1)) is None
+def _at_most(db: Connection, rows: int, *where: Column, every_batch: bool = False) -> bool:
+    found = select(true()).where(*where)
+    if every_batch:
+        found = in_every_batch(found.limit(rows + 1))
+    return db.scalar(found.offset(rows).limit(1)) is None

@@ -1,86 +1,17 @@
-"""Filtered, sorted pages of contours and of images. A page costs the same at any depth."""
+"""Filtered, sorted pages of contours and of images."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    Connection,
-    Double,
-    FromClause,
-    LargeBinary,
-    Row,
-    Select,
-    and_,
-    func,
-    literal,
-    select,
-    true,
-    tuple_,
-)
+from sqlalchemy import Connection, FromClause, LargeBinary, Row, Select, and_, func, select, true
 
-from rimline.errors import OptionError
 from rimline_store.errors import NotFoundError
-from rimline_store.filters import Column, ContourFilter, conditions, in_regions, named
+from rimline_store.filters import ContourFilter, conditions, in_regions, named
+from rimline_store.merging import merged, narrowed
 from rimline_store.outlines import VERTEX_BYTES
+from rimline_store.paging import Page, Paging
 from rimline_store.plans import Plan, choose_plan
 from rimline_store.tables import batches, boundary_maps, contours, images
-
-MAX_ID = 2**63 - 1
-
-
-@dataclass(frozen=True)
-class Paging:
-    sort: str = "id"
-    """`id` or a figure's name, with `-` before it for the largest first."""
-    after: str | None = None
-    limit: int = 100
-
-    @property
-    def key(self) -> str:
-        return self.sort.removeprefix("-")
-
-    def order(self, keys: Sequence[Column]) -> list[Column]:
-        return [key.desc() if self.sort.startswith("-") else key for key in keys]
-
-    def apply(self, query: Select[Any], keys: Sequence[Column]) -> Select[Any]:
-        """The rows that follow the cursor, and one more to show whether there is a next page."""
-        query = query.where(keys[0].is_not(None)).order_by(*self.order(keys)).limit(self.limit + 1)
-        if self.after is None:
-            return query
-        try:
-            parts = zip(self.after.split("_"), keys, strict=True)
-            last = [_cursor_part(part, key) for part, key in parts]
-        except ValueError:
-            raise OptionError("`after` must be the `next` of a page in the same order") from None
-        early, late = (keys, last) if self.sort.startswith("-") else (last, keys)
-        follows = tuple_(*early) < tuple_(*late)
-        if self.key == "id":
-            # Given a row comparison, each look-up of one image's contours would scan the index from
-            # the cursor on. IS TRUE keeps it a filter.
-            return query.where(early[0] <= late[0], follows.is_(True))
-        return query.where(follows)
-
-    def page(self, rows: Sequence[Row[Any]], keys: Sequence[str]) -> "Page":
-        if len(rows) <= self.limit:
-            return Page(rows, None)
-        last = rows[self.limit - 1]
-        return Page(rows[: self.limit], "_".join(str(getattr(last, key)) for key in keys))
-
-
-@dataclass(frozen=True)
-class Page:
-    rows: Sequence[Row[Any]]
-    next: str | None
-
-
-def _cursor_part(text: str, key: Column) -> Column:
-    if isinstance(key.type, Double):
-        return literal(float(text), Double)
-    if not 0 <= int(text) <= MAX_ID:
-        raise ValueError(text)
-    return literal(int(text), BigInteger)
 
 
 def _with_points(found: Any) -> Select[Any]:
@@ -97,26 +28,40 @@ def _with_points(found: Any) -> Select[Any]:
 
 
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
-    names = ["image_id", "rank"] if paging.key == "id" else [paging.key, "image_id", "rank"]
-    batch = batches.c.id if wanted.batch is None else wanted.batch
+    if wanted.has_empty_range:  # Postgres would read a whole index to find that out.
+        return Page([], None)
     plan = choose_plan(db, wanted, paging.key)
+    keys = _page_keys(wanted, paging, plan)
+    if wanted.batch is not None:
+        return _page(db, keys, paging)
+    if plan is Plan.SORT_REGION:
+        return _page(db, keys.where(~batches.c.deleting), paging)
+    # With a name, Postgres sorts all of a batch's matches, however few are asked for.
+    walks = plan is Plan.WALK and wanted.name is None
+    for attempt in narrowed(db, keys, paging) if walks else [keys]:
+        if (page := _page(db, merged(attempt, paging), paging)).next:
+            break
+    return page
+
+
+def _page_keys(wanted: ContourFilter, paging: Paging, plan: Plan) -> Select[Any]:
+    """The columns that order one batch's page, and then `batch_id`."""
     source: FromClause = contours
     if plan is Plan.SORT_REGION:
         source = select(contours).where(*in_regions(wanted)).cte().prefix_with("MATERIALIZED")
-    query = select(*(source.c[name] for name in ("batch_id", *names)))
-    query = query.where(*conditions(wanted, batch, source))
+    query = select(*source.c[(*paging.contour_keys, "batch_id")]).where(*conditions(wanted, source))
     if plan is Plan.SORT_MATCHES:
-        query = select(query.offset(0).subquery())  # OFFSET makes Postgres filter, then sort.
-    query = paging.apply(query, [query.selected_columns[name] for name in names])
-    if wanted.batch is None:  # The indexes begin with the batch: merge a page from each.
-        each = query.lateral()
-        query = select(each).select_from(batches.join(each, true())).where(~batches.c.deleting)
-        query = query.order_by(*paging.order([each.c[name] for name in names]))
-    keys = query.limit(paging.limit + 1).subquery()
+        # OFFSET makes Postgres filter, then sort.
+        query = select(query.offset(0).correlate(batches).subquery())
+    return paging.apply(query, list(query.selected_columns[paging.contour_keys]))
+
+
+def _page(db: Connection, page_keys: Select[Any], paging: Paging) -> Page:
+    keys = page_keys.subquery()
     same = (column == keys.c[column.name] for column in contours.primary_key)
     found = select(contours).select_from(keys).join(contours, and_(*same)).subquery()
-    ordered = _with_points(found).order_by(*paging.order([found.c[name] for name in names]))
-    return paging.page(db.execute(ordered).all(), names)
+    ordered = _with_points(found).order_by(*paging.order(found.c[paging.contour_keys]))
+    return paging.page(db.execute(ordered).all(), paging.contour_keys)
 
 
 def contours_of(

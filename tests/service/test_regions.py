@@ -10,8 +10,9 @@ from sqlalchemy import text
 from rimline.contour import Contour
 from rimline_store.database import API_SESSION, connect
 from rimline_store.filters import ContourFilter
+from rimline_store.paging import Paging
 from rimline_store.plans import PLAN_SECONDS, Plan, choose_plan
-from rimline_store.queries import Paging, find_contours
+from rimline_store.queries import find_contours
 from rimline_store.schema import migrate
 from rimline_store.tables import contours
 from tests.service.helpers import store_contours

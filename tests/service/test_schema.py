@@ -15,6 +15,7 @@ from rimline_store.database import connect, database_url
 from rimline_store.errors import SettingsError
 from rimline_store.filters import ContourFilter
 from rimline_store.outlines import decode_points
+from rimline_store.paging import Paging
 from rimline_store.schema import alembic_config, migrate
 from rimline_store.tables import metadata
 from tests.service.helpers import new_batch, new_photo, store_contours
@@ -54,7 +55,7 @@ def test_contours_stored_under_the_first_schema_are_found_after_migrating(empty)
     migrate(empty)
     with create_engine(database_url(empty), poolclass=NullPool).begin() as db:
         for region, expected in ((None, [points, points + 50]), ((0, 0, 45, 45), [points])):
-            page = queries.find_contours(db, ContourFilter(within=region), queries.Paging())
+            page = queries.find_contours(db, ContourFilter(within=region), Paging())
             assert np.array_equal([decode_points(row.points) for row in page.rows], expected)
 
 

@@ -23,6 +23,7 @@ from rimline_services.schemas import (
 from rimline_store import batches, queries
 from rimline_store.filters import Box, ContourFilter
 from rimline_store.outlines import decode_points
+from rimline_store.paging import Paging
 
 CONTOUR_COLUMNS = [
     name for name in StoredContour.model_fields if name not in ("distinct", "bounds", "points")
@@ -82,9 +83,7 @@ def find_contours(service: Shared, query: Annotated[ContourQuery, Query()]) -> R
     )
     with service.engine.connect() as db:
         _check_batch(db, query.batch)
-        page = queries.find_contours(
-            db, wanted, queries.Paging(query.sort, query.after, query.limit)
-        )
+        page = queries.find_contours(db, wanted, Paging(query.sort, query.after, query.limit))
     return plain_json({"items": [_contour(row) for row in page.rows], "next": page.next})
 
 
@@ -102,7 +101,7 @@ def find_images(
     """A batch's images. Sorting by score or error leaves out those that have none yet."""
     with service.engine.connect() as db:
         _check_batch(db, batch_id)
-        page = queries.find_images(db, batch_id, state, name, queries.Paging(sort, after, limit))
+        page = queries.find_images(db, batch_id, state, name, Paging(sort, after, limit))
         ids = [row.id for row in page.rows]
         contours = queries.contours_of(db, batch_id, ids, distinct_only=True) if outlines else []
     return plain_json({"items": _images(page.rows, contours), "next": page.next})
