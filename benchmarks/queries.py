@@ -19,6 +19,7 @@ from benchmarks.service_rig import Rig, rig
 from rimline.contour import Contour
 from rimline_services.schemas import ContourSort
 from rimline_store.outlines import encode_contours
+from rimline_store.paging import Paging
 
 RANKS, VERTICES = 20, 150
 DEPTHS = (0.0, 0.25, 0.5, 0.75, 0.99)
@@ -95,15 +96,11 @@ def fill(stack: Rig, batches: list[int], images: int) -> None:
 
 def cursor_at(stack: Rig, sort: str, depth: float, rows: int) -> str:
     """The `after` that a reader has reached `depth` of the way through the order."""
-    key, direction = sort.removeprefix("-"), "DESC" if sort.startswith("-") else "ASC"
-    keys = ["image_id", "rank"] if key == "id" else [key, "image_id", "rank"]
+    paging = Paging(sort)
+    keys, direction = paging.contour_keys, "DESC" if paging.falling else "ASC"
     order = ", ".join(f"{name} {direction}" for name in keys)
     query = f"SELECT {', '.join(keys)} FROM contours WHERE {keys[0]} IS NOT NULL ORDER BY {order}"
     return "_".join(map(str, stack.sql(f"{query} OFFSET {int(depth * rows)} LIMIT 1")[0]))
-
-
-def _given(query: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in query.items() if value is not None}
 
 
 def time_queries(stack: Rig, batch: int | None, rows: int) -> float:
@@ -113,7 +110,7 @@ def time_queries(stack: Rig, batch: int | None, rows: int) -> float:
     everything: list[float] = []
     http_query(stack)
     for name, query in QUERIES.items():
-        given = _given({"batch": batch, **query})
+        given = {"batch": batch, **query}
         afters = cursors[query.get("sort", "id")]
         times = [t for after in afters for t in http_query(stack, 8, **given, after=after)]
         everything += times
@@ -129,7 +126,7 @@ def time_mixtures(stack: Rig, batch: int | None) -> None:
         names = draw.sample(list(FILTERS), draw.randint(1, 3))
         query = {name: draw.choice(FILTERS[name]) for name in names}
         query |= draw.choice([{}, {"batch": batch}, {"batch": batch}])
-        times += http_query(stack, 3, **_given(query), sort=draw.choice(get_args(ContourSort)))
+        times += http_query(stack, 3, **query, sort=draw.choice(get_args(ContourSort)))
     median, high, worst = np.percentile(times, [50, 95, 100])
     print(f"random mixtures: median {median:.1f} ms, 95% {high:.1f} ms, worst {worst:.0f} ms")
     print("the API's peak after them:", stack.megabytes()["api"], "MB")

@@ -92,7 +92,7 @@ def http_export(stack: Rig, batch: Batch, form: str) -> dict[str, float]:
 
 def http_query(stack: Rig, pages: int = 20, **query: Any) -> list[float]:
     """Milliseconds for each of up to `pages` successive pages of /api/contours."""
-    times = []
+    times, query = [], {name: value for name, value in query.items() if value is not None}
     for _ in range(pages):
         start = time.perf_counter()
         response = stack.client.connection.request("GET", "/api/contours", params=query)

@@ -8,7 +8,7 @@ from rimline_store.paging import Paging
 from rimline_store.tables import batches
 
 FEW_BATCHES = 4
-"""A whole page from each of so many costs less than finding where the merged page ends."""
+"""A whole page from each of so many is cheap, so they are not worth a first pass."""
 
 
 def in_every_batch(query: Select[Any]) -> Select[Any]:

@@ -29,7 +29,7 @@ def _with_points(found: Any) -> Select[Any]:
 
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
     if wanted.has_empty_range:  # Postgres would read a whole index to find that out.
-        return Page([], None)
+        return _page(db, _page_keys(wanted, paging, Plan.WALK).limit(0), paging)
     plan = choose_plan(db, wanted, paging.key)
     keys = _page_keys(wanted, paging, plan)
     if wanted.batch is not None:

@@ -10,7 +10,9 @@ from benchmarks.service_rig import until
 from rimline_services.client import Client
 from rimline_services.stack.stack import Stack
 from rimline_store import activity
-from rimline_store.database import connect, database_url
+from rimline_store.database import API_SESSION, connect, database_url
+from rimline_store.plans import choose_plan
+from rimline_store.schema import migrate
 from rimline_store.settings import Settings
 
 
@@ -74,3 +76,14 @@ def counted(db):
         counts += [after.get(name, 0) - before.get(name, 0) for name in names]
 
     return counting
+
+
+@pytest.fixture
+def api_db(empty):
+    """A connection like the API's to tables with no rows, and no plan kept from another test."""
+    migrate(empty)
+    choose_plan.cache_clear()
+    engine = connect(empty, session=API_SESSION)
+    with engine.connect() as connection:
+        yield connection
+    engine.dispose()

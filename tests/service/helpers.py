@@ -8,10 +8,13 @@ import numpy as np
 from sqlalchemy import text
 
 from benchmarks.service_rig import drawn
+from rimline.contour import Contour
 from rimline.model import load_model
 from rimline.options import Options
 from rimline.pipeline import extract_with
 from rimline_store.outlines import encode_contours
+from rimline_store.paging import Paging
+from rimline_store.queries import find_contours
 from rimline_store.tables import contours
 
 CHEAP = Options(cues="pb", size=96, priors=3, hypotheses=20, contours=5)
@@ -50,6 +53,24 @@ def store_contours(db, name, results):
         values = {"batch": batch_id, "name": f"{number}.png", "points": points}
         keys = {"batch_id": batch_id, "image_id": db.scalar(text(image), values)}
         db.execute(contours.insert(), [keys | row for row in rows])
+
+
+def store_triangles(db, name, random, images, ranks):
+    """A batch of triangles on whole pixels, whose scores often tie."""
+    corners = random.integers(0, 100, (images, ranks, 3, 2)).astype(float)
+    results = [[Contour(points, random.integers(9) / 8) for points in each] for each in corners]
+    store_contours(db, name, results)
+
+
+def paged_contours(db, wanted, sort, limit=97):
+    """Each match's image and rank, from pages that are all full but the last."""
+    after = None
+    while True:
+        page = find_contours(db, wanted, Paging(sort, after, limit))
+        yield from ((row.image_id, row.rank) for row in page.rows)
+        if (after := page.next) is None:
+            return
+        assert len(page.rows) == limit
 
 
 def assert_as_extracted(result, photo, options=CHEAP):

@@ -8,16 +8,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select, text
 
-from rimline.contour import Contour
+from rimline.errors import OptionError
 from rimline_store import queries
-from rimline_store.database import API_SESSION, connect
 from rimline_store.filters import ContourFilter
 from rimline_store.merging import in_every_batch, narrowed
 from rimline_store.paging import Paging
 from rimline_store.plans import Plan, choose_plan
-from rimline_store.schema import migrate
 from rimline_store.tables import batches, contours, images
-from tests.service.helpers import store_contours
+from tests.service.helpers import paged_contours, store_triangles
 
 SIZES = (6, 0, 30, 1, 9, 9, 3, 12, 5)
 SORTS = [sign + key for key in ("id", "score", "error", "area") for sign in ("", "-")]
@@ -32,25 +30,18 @@ FILTERS = {
 
 
 @pytest.fixture
-def db(empty):
+def filled(api_db):
     """Batches of unlike sizes with many ties. The oldest has the newest images, two have no
     errors, and the last is being deleted."""
-    migrate(empty)
-    choose_plan.cache_clear()
-    engine, random = connect(empty, session=API_SESSION), np.random.default_rng(0)
-    with engine.connect() as db:
-        for number, size in enumerate((*SIZES, 4)):
-            corners = random.integers(0, 100, (size, 4, 3, 2)).astype(float)
-            results = [[Contour(p, random.integers(9) / 8) for p in each] for each in corners]
-            store_contours(db, f"batch {number}", results)
-        late = len(SIZES) + 1
-        db.execute(text(f"UPDATE images SET name = 'late ' || name WHERE batch_id = {late}"))
-        for table in ("images", "contours"):
-            db.execute(text(f"UPDATE {table} SET batch_id = 1 WHERE batch_id = {late}"))
-        db.execute(text("UPDATE contours SET error = 1 - score WHERE batch_id NOT IN (4, 5)"))
-        db.execute(text(f"UPDATE batches SET deleting = true WHERE id = {len(SIZES)}"))
-        yield db
-    engine.dispose()
+    random, late = np.random.default_rng(0), len(SIZES) + 1
+    for number, size in enumerate((*SIZES, 4)):
+        store_triangles(api_db, f"batch {number}", random, size, 4)
+    api_db.execute(text(f"UPDATE images SET name = 'late ' || name WHERE batch_id = {late}"))
+    for table in ("images", "contours"):
+        api_db.execute(text(f"UPDATE {table} SET batch_id = 1 WHERE batch_id = {late}"))
+    api_db.execute(text("UPDATE contours SET error = 1 - score WHERE batch_id NOT IN (4, 5)"))
+    api_db.execute(text(f"UPDATE batches SET deleting = true WHERE id = {len(SIZES)}"))
+    return api_db
 
 
 def _expected(db, names, sort):
@@ -65,14 +56,8 @@ def _expected(db, names, sort):
 
 
 def _found(db, wanted, sort, limit, plan):
-    found, after = [], None
     with mock.patch.object(queries, "choose_plan", return_value=plan):
-        while True:
-            page = queries.find_contours(db, wanted, Paging(sort, after, limit))
-            found += [(row.image_id, row.rank) for row in page.rows]
-            if (after := page.next) is None:
-                return found
-            assert len(page.rows) == limit
+        return list(paged_contours(db, wanted, sort, limit))
 
 
 @settings(
@@ -87,43 +72,48 @@ def _found(db, wanted, sort, limit, plan):
     sort=st.sampled_from(SORTS),
     limit=st.integers(8, 60),
 )
-def test_every_plan_gives_the_same_pages(db, names, sort, limit):
+def test_every_plan_gives_the_same_pages(filled, names, sort, limit):
     wanted = ContourFilter(**{name: FILTERS[name][0] for name in names})
-    expected = _expected(db, names, sort)
+    expected = _expected(filled, names, sort)
     for plan in Plan:
-        assert _found(db, wanted, sort, limit, plan) == expected, plan
+        assert _found(filled, wanted, sort, limit, plan) == expected, plan
 
 
 @pytest.mark.parametrize("sort", ["id", "-id", "area", "-area"])
-def test_the_batches_give_far_less_than_a_page_each(db, sort):
+def test_the_batches_give_far_less_than_a_page_each(filled, sort):
     paging = Paging(sort, limit=10)
     keys = select(contours).where(contours.c.batch_id == batches.c.id)
     keys = paging.apply(keys, list(contours.c[paging.contour_keys]))
-    whole = db.execute(in_every_batch(keys)).all()
-    cut = db.execute(in_every_batch(narrowed(db, keys, paging)[0])).all()
+    whole = filled.execute(in_every_batch(keys)).all()
+    cut = filled.execute(in_every_batch(narrowed(filled, keys, paging)[0])).all()
     assert paging.limit < len(cut) < len(whole) / 2
 
 
-def test_a_page_is_whole_though_contours_go_once_its_end_is_found(db):
+def test_a_page_is_whole_though_contours_go_once_its_end_is_found(filled):
     def find_end_then_delete(*arguments):
         attempts = narrowed(*arguments)
-        db.execute(text("DELETE FROM contours WHERE score > 0.5"))
+        filled.execute(text("DELETE FROM contours WHERE score > 0.5"))
         return attempts
 
     with mock.patch.object(queries, "narrowed", find_end_then_delete):
-        found = _found(db, ContourFilter(), "-score", 10, Plan.WALK)
-    assert found == _expected(db, [], "-score") != []
+        found = _found(filled, ContourFilter(), "-score", 10, Plan.WALK)
+    assert found == _expected(filled, [], "-score") != []
 
 
-def test_a_narrow_filter_is_sorted_and_a_wide_one_is_walked(db, monkeypatch):
+def test_a_narrow_filter_is_sorted_and_a_wide_one_is_walked(filled, monkeypatch):
     """Each batch alone has fewer than FEW, so it is their sum that decides."""
     monkeypatch.setattr("rimline_store.plans.FEW", 150)
-    assert choose_plan(db, ContourFilter(score=(0.7, None)), "error") is Plan.SORT_MATCHES
-    assert choose_plan(db, ContourFilter(score=(0.1, None)), "error") is Plan.WALK
-    assert choose_plan(db, ContourFilter(score=(0.7, None)), "id") is Plan.WALK
-    assert choose_plan(db, ContourFilter(score=(0.7, None), rank=(2, 3)), "id") is Plan.SORT_MATCHES
+    assert choose_plan(filled, ContourFilter(score=(0.7, None)), "error") is Plan.SORT_MATCHES
+    assert choose_plan(filled, ContourFilter(score=(0.1, None)), "error") is Plan.WALK
+    assert choose_plan(filled, ContourFilter(score=(0.7, None)), "id") is Plan.WALK
+    assert (
+        choose_plan(filled, ContourFilter(score=(0.7, None), rank=(2, 3)), "id")
+        is Plan.SORT_MATCHES
+    )
 
 
-def test_a_range_that_ends_before_it_starts_holds_nothing(db):
-    assert queries.find_contours(db, ContourFilter(score=(0.9, 0.1)), Paging()).rows == []
-    assert queries.find_contours(db, ContourFilter(score=(0.5, 0.5)), Paging()).rows != []
+def test_a_range_that_ends_before_it_starts_holds_nothing(filled):
+    assert queries.find_contours(filled, ContourFilter(score=(0.9, 0.1)), Paging()).rows == []
+    assert queries.find_contours(filled, ContourFilter(score=(0.5, 0.5)), Paging()).rows != []
+    with pytest.raises(OptionError, match="after"):
+        queries.find_contours(filled, ContourFilter(score=(0.9, 0.1)), Paging(after="nonsense"))

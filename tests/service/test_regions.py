@@ -8,14 +8,10 @@ import shapely
 from sqlalchemy import text
 
 from rimline.contour import Contour
-from rimline_store.database import API_SESSION, connect
 from rimline_store.filters import ContourFilter
-from rimline_store.paging import Paging
 from rimline_store.plans import PLAN_SECONDS, Plan, choose_plan
-from rimline_store.queries import find_contours
-from rimline_store.schema import migrate
 from rimline_store.tables import contours
-from tests.service.helpers import store_contours
+from tests.service.helpers import paged_contours, store_contours, store_triangles
 
 REGIONS = [
     ({"within": (0, 0, 90, 100)}, False),
@@ -30,35 +26,18 @@ REGIONS = [
 
 
 @pytest.fixture
-def filled(empty):
+def filled(api_db):
     """A connection to three batches of triangles on whole pixels, the last being deleted."""
-    migrate(empty)
-    choose_plan.cache_clear()
-    engine, random = connect(empty, session=API_SESSION), np.random.default_rng(0)
-    with engine.connect() as db:
-        for name in ("first", "second", "deleted"):
-            corners = random.integers(0, 100, (100, 20, 3, 2)).astype(float)
-            results = [
-                [Contour(points, random.integers(9) / 8) for points in each] for each in corners
-            ]
-            store_contours(db, name, results)
-        db.execute(text("UPDATE batches SET deleting = true WHERE name = 'deleted'"))
-        yield db
-    engine.dispose()
+    random = np.random.default_rng(0)
+    for name in ("first", "second", "deleted"):
+        store_triangles(api_db, name, random, 100, 20)
+    api_db.execute(text("UPDATE batches SET deleting = true WHERE name = 'deleted'"))
+    return api_db
 
 
 def _passes(row, within=(0, 0, 100, 100), overlaps=(0, 0, 100, 100)):
     bounds = shapely.box(row.x0, row.y0, row.x1, row.y1).envelope
     return shapely.box(*within).covers(bounds) and shapely.box(*overlaps).intersects(bounds)
-
-
-def _pages(db, wanted, sort):
-    after = None
-    while True:
-        page = find_contours(db, wanted, Paging(sort, after, 97))
-        yield from ((row.image_id, row.rank) for row in page.rows)
-        if (after := page.next) is None:
-            return
 
 
 def test_a_region_gives_the_same_pages_whether_few_or_many_lie_in_it(filled):
@@ -68,19 +47,19 @@ def test_a_region_gives_the_same_pages_whether_few_or_many_lie_in_it(filled):
         assert (plan is Plan.SORT_REGION) == few, regions
         passing = [row for row in everything if _passes(row, **regions)]
         by_id = sorted((row.image_id, row.rank) for row in passing)
-        assert list(_pages(filled, ContourFilter(**regions), "id")) == by_id
-        assert list(_pages(filled, ContourFilter(**regions), "-id")) == by_id[::-1]
+        assert list(paged_contours(filled, ContourFilter(**regions), "id")) == by_id
+        assert list(paged_contours(filled, ContourFilter(**regions), "-id")) == by_id[::-1]
         by_score = sorted((r.score, r.image_id, r.rank) for r in passing if r.batch_id == 2)
-        found = list(_pages(filled, ContourFilter(batch=2, **regions), "score"))
+        found = list(paged_contours(filled, ContourFilter(batch=2, **regions), "score"))
         assert found == [key[1:] for key in by_score]
 
 
 def test_a_kept_plan_finds_what_is_stored_later_and_expires(filled):
     wanted = ContourFilter(within=(200, 200, 300, 300))
-    assert list(_pages(filled, wanted, "id")) == []
+    assert list(paged_contours(filled, wanted, "id")) == []
     triangle = Contour(np.array([[210.0, 210], [290, 210], [250, 290]]), 0.5)
     store_contours(filled, "later", [[triangle] * 20] * 151)
     assert choose_plan(filled, wanted, "id") is Plan.SORT_REGION
-    assert len(set(_pages(filled, wanted, "id"))) == 20 * 151
+    assert len(set(paged_contours(filled, wanted, "id"))) == 20 * 151
     choose_plan.cache.expire(time.monotonic() + PLAN_SECONDS)
     assert choose_plan(filled, wanted, "id") is Plan.WALK
