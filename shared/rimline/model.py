@@ -36,8 +36,12 @@ class Model:
     @cached_property
     def version(self) -> str:
         """A digest of the numbers, networks and REVISION: equal versions give equal contours."""
-        networks = NETWORK.read_bytes() + SNAPPER.read_bytes()
-        return hashlib.sha256(pack(self.arrays) + networks + b"%d" % REVISION).hexdigest()[:16]
+        digest = hashlib.sha256(pack(self.arrays))
+        for network in (NETWORK, SNAPPER):
+            with network.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        digest.update(b"%d" % REVISION)
+        return digest.hexdigest()[:16]
 
 
 def model_file(arrays: Mapping[str, Array]) -> bytes:

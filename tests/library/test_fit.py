@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -80,3 +82,16 @@ def test_other_code_makes_another_version_of_the_same_numbers(monkeypatch):
     assert Model(arrays).version == before
     monkeypatch.setattr("rimline.model.REVISION", 0)
     assert Model(arrays).version != before
+
+
+@pytest.mark.parametrize("network", ["NETWORK", "SNAPPER"])
+def test_another_network_makes_another_version_without_being_held(network, monkeypatch, tmp_path):
+    before, size = load_model().version, 8 * 2**20
+    (tmp_path / "other.onnx").write_bytes(bytes(size))
+    monkeypatch.setattr(f"rimline.model.{network}", tmp_path / "other.onnx")
+    tracemalloc.start()
+    try:
+        assert Model(load_model().arrays).version != before
+        assert tracemalloc.get_traced_memory()[1] < size / 4
+    finally:
+        tracemalloc.stop()
