@@ -1,13 +1,15 @@
 """Filtered, sorted pages of contours and of images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, FromClause, LargeBinary, Row, Select, and_, func, select, true
 
 from rimline_store.errors import NotFoundError
 from rimline_store.filters import ContourFilter, conditions, in_regions, named
-from rimline_store.merging import merged, narrowed
+from rimline_store.merging import batch_count, merged
+from rimline_store.narrowing import FEW_BATCHES, from_each, in_order, narrowed, where_common
 from rimline_store.outlines import VERTEX_BYTES
 from rimline_store.paging import Page, Paging
 from rimline_store.plans import Plan, choose_plan
@@ -36,12 +38,27 @@ def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page
         return _page(db, keys, paging)
     if plan is Plan.SORT_REGION:
         return _page(db, keys.where(~batches.c.deleting), paging)
-    # With a name, Postgres sorts all of a batch's matches, however few are asked for.
-    walks = plan is Plan.WALK and wanted.name is None
-    for attempt in narrowed(db, keys, paging) if walks else [keys]:
+    for attempt in _attempts(db, keys, wanted, paging) if plan is Plan.WALK else [keys]:
         if (page := _page(db, merged(attempt, paging), paging)).next:
             break
     return page
+
+
+def _attempts(
+    db: Connection, keys: Select[Any], wanted: ContourFilter, paging: Paging
+) -> list[Select[Any]]:
+    """Forms of `keys` to try until a page is full."""
+    count = batch_count(db)
+    if count <= FEW_BATCHES:
+        return [keys]
+    if paging.key == "id":
+        first = in_order(keys, paging)
+    elif wanted.name is None:
+        first = from_each(keys, paging, count)
+    else:
+        unnamed = _page_keys(replace(wanted, name=None), paging, Plan.WALK)
+        first = where_common(db, unnamed, paging, wanted.name)
+    return narrowed(db, keys, paging, first)
 
 
 def _page_keys(wanted: ContourFilter, paging: Paging, plan: Plan) -> Select[Any]:

@@ -1,5 +1,6 @@
 """Queries on many batches at once, under every plan, held against plain Python."""
 
+import itertools
 from unittest import mock
 
 import numpy as np
@@ -11,10 +12,11 @@ from sqlalchemy import select, text
 from rimline.errors import OptionError
 from rimline_store import queries
 from rimline_store.filters import ContourFilter
-from rimline_store.merging import in_every_batch, narrowed
+from rimline_store.merging import in_every_batch
+from rimline_store.narrowing import narrowed
 from rimline_store.paging import Paging
 from rimline_store.plans import Plan, choose_plan
-from rimline_store.tables import batches, contours, images
+from rimline_store.tables import contours, images
 from tests.service.helpers import paged_contours, store_triangles
 
 SIZES = (6, 0, 30, 1, 9, 9, 3, 12, 5)
@@ -79,13 +81,22 @@ def test_every_plan_gives_the_same_pages(filled, names, sort, limit):
         assert _found(filled, wanted, sort, limit, plan) == expected, plan
 
 
+@pytest.mark.parametrize("common", [1, 3, 5, 50])
+def test_a_name_is_found_in_the_batches_where_it_is_rare_too(filled, monkeypatch, common):
+    """The name counts as common in no batch, in some, and in all that have it."""
+    monkeypatch.setattr("rimline_store.narrowing.COMMON", common)
+    wanted = ContourFilter(name=FILTERS["name"][0])
+    for sort, limit in itertools.product(SORTS, (7, 40)):
+        assert _found(filled, wanted, sort, limit, Plan.WALK) == _expected(filled, ["name"], sort)
+
+
+@pytest.mark.parametrize("name", [None, "*"])
 @pytest.mark.parametrize("sort", ["id", "-id", "area", "-area"])
-def test_the_batches_give_far_less_than_a_page_each(filled, sort):
-    paging = Paging(sort, limit=10)
-    keys = select(contours).where(contours.c.batch_id == batches.c.id)
-    keys = paging.apply(keys, list(contours.c[paging.contour_keys]))
-    whole = filled.execute(in_every_batch(keys)).all()
-    cut = filled.execute(in_every_batch(narrowed(filled, keys, paging)[0])).all()
+def test_the_batches_give_far_less_than_a_page_each(filled, sort, name):
+    wanted, paging = ContourFilter(name=name), Paging(sort, limit=10)
+    keys = queries._page_keys(wanted, paging, Plan.WALK)
+    narrowest = queries._attempts(filled, keys, wanted, paging)[0]
+    whole, cut = (filled.execute(in_every_batch(query)).all() for query in (keys, narrowest))
     assert paging.limit < len(cut) < len(whole) / 2
 
 
