@@ -8,13 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from rimline.options import RANGES, Cues, Method, Preset, Ranking
 
 MAX_FILES = 1000
+MAX_ID = 2**62
 MAX_NAME_LENGTH = 600
 MAX_PAGE = 1000
 
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Name = Annotated[Text, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", description="A SHA-256, in hexadecimal.")]
-Id = Annotated[int, Field(ge=1, le=2**62)]
+Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 Figure = Annotated[float, Field(allow_inf_nan=False)]
 Rank = Annotated[int, Field(ge=1, le=1000)]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description="The most items on a page.")]

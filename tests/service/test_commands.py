@@ -14,7 +14,7 @@ from benchmarks.service_rig import until
 from rimline_services.cli import main
 from rimline_services.client import Client, ServiceError
 from rimline_services.stack.home import Home
-from tests.service.helpers import write_photos
+from tests.service.helpers import new_batch, write_photos
 
 RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
@@ -63,6 +63,32 @@ def test_a_batch_s_life(rimline, tmp_path):
     rimline("cancel", "life")
     rimline("delete", "life")
     assert "there is no batch life" in rimline("status", "life", status=2)[1]
+
+
+def test_delete_does_not_guess_between_a_name_and_an_id(rimline, client, tmp_path):
+    older = new_batch(client)
+    newer = client.open_batch(number := str(older.id))
+    assert client.batch(number).id == newer.id
+    assert f"batch named {older.name}" in rimline("delete", number, status=2)[1]
+    with pytest.raises(ServiceError, match=f"id {newer.id}"):
+        client.delete(number)
+
+    assert f"Deleted {number}," in rimline("delete", number, "--by", "name")[1]
+    assert "there is no batch" in rimline("delete", number, "--by", "name", status=2)[1]
+    write_photos(tmp_path, 1)
+    assert "no batch" in rimline("submit", "--name", number, "--truth", "masks", status=2)[1]
+
+    newer = client.open_batch(number)
+    assert f"Deleted {older.name}," in rimline("delete", number, "--by", "id")[1]
+    assert client.batch(number).id == newer.id
+    client.delete(number)
+
+
+@pytest.mark.parametrize("name", ["0", "20270107", "9" * 30])
+def test_a_name_of_digits_that_is_no_id_is_deleted_once(rimline, client, name):
+    client.open_batch(name)
+    assert f"Deleted {name}," in rimline("delete", name)[1]
+    assert f"there is no batch {name}" in rimline("delete", name, status=2)[1]
 
 
 def test_run_uses_a_stack_that_is_up(rimline, tmp_path):

@@ -6,6 +6,7 @@ import orjson
 from fastapi import Depends, Path, Request, Response
 
 from rimline.model import load_model
+from rimline_services.schemas import MAX_ID
 from rimline_store.database import API_SESSION, connect
 from rimline_store.files import FileStore
 from rimline_store.settings import Settings
@@ -28,7 +29,7 @@ async def _service(request: Request) -> Service:
 
 
 Shared = Annotated[Service, Depends(_service)]
-PathId = Annotated[int, Path(ge=1, le=2**62)]
+PathId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
 
 def plain_json(content: object) -> Response:

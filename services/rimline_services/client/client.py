@@ -15,7 +15,8 @@ from rimline.errors import RimlineError
 from rimline.options import Cues, Options
 from rimline.photos.source import Source
 from rimline.photos.sources import walk
-from rimline_services.client.connection import Connection, ServiceError
+from rimline_services.client import naming
+from rimline_services.client.connection import NOT_FOUND, Connection, ServiceError
 from rimline_services.client.submission import Submission, Uploader, derived_name
 from rimline_services.schemas import (
     MAX_PAGE,
@@ -38,8 +39,6 @@ BatchLike = Batch | int | str
 """A batch, its id or its name."""
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int], object]
-
-NOT_FOUND = 404
 
 
 class Client:
@@ -141,13 +140,9 @@ class Client:
 
     def batch(self, batch: BatchLike) -> Batch:
         """A batch as it is now. Text is taken as a name, and failing that as an id."""
-        if not isinstance(batch, str):
-            return Batch(**self._json(self._path(batch)))
-        for item in self._json("/api/batches", name=batch)["items"]:
-            return Batch(**item)
-        if batch.isdecimal():
-            return self.batch(int(batch))
-        raise ServiceError(f"there is no batch {batch}: `rimline status` lists them", NOT_FOUND)
+        if isinstance(batch, str):
+            return next(naming.candidates(self.connection, batch))
+        return Batch(**self._json(self._path(batch)))
 
     def wait(self, batch: BatchLike, progress: Callable[[Batch], object] | None = None) -> Batch:
         """Returns when no image is pending. `progress` is called about once a second."""
@@ -167,7 +162,8 @@ class Client:
         return Batch(**self.connection.request("POST", f"{self._path(batch)}/retry").json())
 
     def delete(self, batch: BatchLike, *, wait: bool = True) -> None:
-        """Delete a batch, and wait until its storage is free."""
+        """Delete a batch, and wait until its storage is free. Text must mean one batch only."""
+        batch = naming.sole(self.connection, batch) if isinstance(batch, str) else batch
         self.connection.request("DELETE", path := self._path(batch))
         try:
             while wait and self._json(path):

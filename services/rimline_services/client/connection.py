@@ -13,6 +13,7 @@ from rimline_services.stack.home import Home
 from rimline_store.settings import read_settings
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+NOT_FOUND = 404
 BACKLOG_FULL = 429
 UNAVAILABLE = (502, 503, 504)
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0

@@ -1,7 +1,7 @@
 """The commands that submit and manage batches."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -47,6 +47,7 @@ def submit(
       rimline submit --name spring --truth masks/
     """
     from rimline_services.cli.remote import steps
+    from rimline_services.client.naming import sole
 
     tally = Tally()
     with connect() as client:
@@ -60,8 +61,9 @@ def submit(
             summary = f"Added {counted(submission.added, 'image')}"
             summary += f"; the batch already had {submission.known:,}" * bool(submission.known)
         elif name and truth:
+            batch = sole(client.connection, name, "name")
             with Progress("Attaching") as progress:
-                submission = client.attach_truth(name, truth, progress.update)
+                submission = client.attach_truth(batch, truth, progress.update)
             steps.report(submission, tally)
             summary = f"Attached truth to {counted(submission.known, 'image')}"
         else:
@@ -141,6 +143,10 @@ def retry(batch: BatchName) -> None:
 def delete(
     batch: BatchName,
     wait: Annotated[bool, typer.Option(help="Stay until its storage is free.")] = True,
+    by: Annotated[
+        Literal["name", "id"] | None,
+        typer.Option(help="Which BATCH is, should it be one batch's name and another's id."),
+    ] = None,
 ) -> None:
     """Delete a batch with its results and stored photos.
 
@@ -148,8 +154,10 @@ def delete(
     Example:
       rimline delete spring
     """
+    from rimline_services.client.naming import sole
+
     with connect() as client:
-        found = client.batch(batch)
+        found = sole(client.connection, batch, by)
         if wait and not client.status().dispatchers:
             say("No dispatcher is alive: the storage will be freed when one starts")
             wait = False

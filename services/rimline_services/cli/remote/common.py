@@ -11,7 +11,7 @@ from rimline_services.cli.terminal import say
 if TYPE_CHECKING:
     from rimline_services.client import Client
 
-BatchName = Annotated[str, Argument(metavar="BATCH", help="A batch's name or id.")]
+BatchName = Annotated[str, Argument(metavar="BATCH", help="A batch's name, or else its id.")]
 NewName = Annotated[
     str | None,
     Option(
