@@ -14,7 +14,7 @@ from benchmarks.service_rig import until
 from rimline_services.cli import main
 from rimline_services.client import Client, ServiceError
 from rimline_services.stack.home import Home
-from tests.service.helpers import new_batch, write_photos
+from tests.service.helpers import new_batch, new_photo, write_photos
 
 RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
@@ -96,6 +96,25 @@ def test_run_uses_a_stack_that_is_up(rimline, tmp_path):
     rimline("run", photos, "-o", "overlays", "--format", "overlay", "--maps", "maps", *CHEAP)
     assert sorted(p.name for p in tmp_path.glob("overlays/0*")) == ["000.jpg", "001.jpg"]
     assert sorted(p.name for p in tmp_path.glob("maps/0*")) == ["000.png", "001.png"]
+
+
+def test_a_named_run_writes_the_photos_as_they_are_now(rimline, tmp_path):
+    photos = write_photos(tmp_path, 3)
+    (photos / "bad.png").write_bytes(b"broken")
+    run = ("run", photos, "--name", "changing", *CHEAP)
+    rimline(*run, "--maps", "before", status=1)
+    for name in ("000.png", "bad.png"):
+        (photos / name).unlink()
+    assert rimline(*run, "--maps", "fewer")[0] == rimline("extract", photos, *CHEAP)[0]
+
+    (photos / "001.png").write_bytes(new_photo())
+    out, err = rimline(*run, "--maps", "after", status=1)
+    changed, same = map(json.loads, out.splitlines())
+    assert (changed["image"], changed["contours"], same["image"]) == ("001.png", [], "002.png")
+    assert "different file" in changed["failure"]
+    assert re.search(r"2 images in .*; 1 failed", err)
+    assert [path.name for path in tmp_path.glob("after/0*")] == ["002.png"]
+    assert len(rimline("export", "changing", status=1)[0].splitlines()) == 4
 
 
 def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):

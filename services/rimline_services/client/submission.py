@@ -35,6 +35,8 @@ class Submission:
     """Images that were refused and truth that could not be used, each with its file's name."""
     notes: list[str] = field(default_factory=list)
     """Images that have no truth, and truth that has no image."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """The causes of the service's refusals, by image. They are among `problems` too."""
 
 
 @dataclass
@@ -83,6 +85,7 @@ class Uploader:
             self.submission.added += receipt.added
             self.submission.known += receipt.known
             self.submission.problems += [f"{r.name}: {r.cause}" for r in receipt.refused]
+            self.submission.refused |= {r.name: r.cause for r in receipt.refused}
             sent += len(parcel.entries)
             if progress:
                 progress(sent)

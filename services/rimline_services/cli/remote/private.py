@@ -70,14 +70,15 @@ def run(
     try:
         with _service(settings, version) as client, _cancelling_if_interrupted(client):
             choices = {"name": name, "truth": truth, "boundaries": cues, "model": version}
-            batch = steps.follow(client, steps.send(client, paths, options, tally, **choices).batch)
-            steps.write_results(client, batch, output, tally, inputs)
+            submission = steps.send(client, paths, options, tally, **choices)
+            part = steps.part_sent(steps.follow(client, submission.batch), submission, paths)
+            steps.write_results(client, part, output, tally, inputs)
             if maps:
-                steps.write_maps(client, batch, maps, inputs)
+                steps.write_maps(client, part, maps, inputs)
     except KeyboardInterrupt:
         say("Stopped. The same command goes on from here.")
         raise typer.Exit(INTERRUPTED) from None
-    summary = f"{counted(batch.total, 'image')} in {time.monotonic() - started:.1f} s"
+    summary = f"{counted(part.total, 'image')} in {time.monotonic() - started:.1f} s"
     tally.finish(f"{summary}, written to {output.path}" if output.path else summary)
 
 

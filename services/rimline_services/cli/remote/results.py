@@ -94,7 +94,7 @@ def export(
         found = client.batch(batch)
         found = steps.follow(client, found) if wait else found
         if maps:
-            steps.write_maps(client, found, maps)
+            steps.write_maps(client, steps.Part(found), maps)
         if not maps_alone:
-            steps.write_results(client, found, output, tally)
+            steps.write_results(client, steps.Part(found), output, tally)
     tally.finish(f"Exported a batch of {counted(found.total, 'image')}")

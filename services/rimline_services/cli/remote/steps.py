@@ -1,7 +1,8 @@
 """Sending, following and saving a batch, with progress and failures on the terminal."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -11,13 +12,37 @@ from rimline.errors import RimlineError
 from rimline.exports.saving import save, save_files
 from rimline.exports.streams import FileNames
 from rimline.options import Options
-from rimline.photos.sources import count
+from rimline.photos.sources import count, walk
 from rimline_services.cli.common import Output
 from rimline_services.cli.terminal import Progress, Tally, say
 from rimline_services.client import Client, Submission
 from rimline_services.schemas import Batch, Status
 
 STALLED_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Part:
+    """What to write of a batch. One with a chosen name may hold the photos of earlier runs."""
+
+    batch: Batch
+    names: frozenset[str] | None = None
+    """None is all of them."""
+    refused: Mapping[str, str] = field(default_factory=dict)
+    """Names under which the batch has another photo than the one sent, with the causes."""
+
+    @property
+    def total(self) -> int:
+        return self.batch.total if self.names is None else len(self.names)
+
+    def holds(self, name: str) -> bool:
+        return (self.names is None or name in self.names) and name not in self.refused
+
+
+def part_sent(batch: Batch, submission: Submission, paths: list[Path]) -> Part:
+    if submission.added + submission.known == batch.total:
+        return Part(batch)
+    return Part(batch, frozenset(source.name for source in walk(paths)), submission.refused)
 
 
 def send(
@@ -65,29 +90,32 @@ def follow(client: Client, batch: Batch) -> Batch:
 
 
 def write_results(
-    client: Client, batch: Batch, output: Output, tally: Tally, inputs: Sequence[Path] = ()
+    client: Client, part: Part, output: Output, tally: Tally, inputs: Sequence[Path] = ()
 ) -> None:
     image_id, to_terminal = 0, output.path is None and sys.stdout.isatty()
 
     def results() -> Iterator[Result]:
         nonlocal image_id
-        with Progress("Writing", batch.total, shown=not to_terminal) as progress:
-            for record, result in client.packed_results(batch):
-                if record.failure:
-                    tally.fail(f"{record.name}: {record.failure}")
-                elif record.truth_failure:
-                    tally.fail(record.truth_failure)
-                image_id = record.id
-                yield result
+        with Progress("Writing", part.batch.total, shown=not to_terminal) as progress:
+            for record, result in client.packed_results(part.batch):
+                if cause := part.refused.get(record.name):
+                    yield Result(record.name, failure=cause)
+                elif part.holds(record.name):
+                    if record.failure:
+                        tally.fail(f"{record.name}: {record.failure}")
+                    elif record.truth_failure:
+                        tally.fail(record.truth_failure)
+                    image_id = record.id
+                    yield result
                 progress.advance()
 
     save(results(), output.export, output.path, lambda _: client.photo(image_id), inputs)
 
 
-def write_maps(client: Client, batch: Batch, folder: Path, inputs: Sequence[Path] = ()) -> None:
-    if not batch.boundaries:
+def write_maps(client: Client, part: Part, folder: Path, inputs: Sequence[Path] = ()) -> None:
+    if not (batch := part.batch).boundaries:
         raise RimlineError(f"{batch.name} has no boundary maps: submit it with --boundaries CUES")
     names = FileNames(".png")
-    mapped = (image for image in client.images(batch) if image.has_boundary_map)
+    mapped = (i for i in client.images(batch) if i.has_boundary_map and part.holds(i.name))
     files = ((names.claim(image.name), client.boundary_map(image.id)) for image in mapped)
     save_files(files, folder, ".png", inputs)
