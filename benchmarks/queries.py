@@ -100,7 +100,7 @@ def cursor_at(stack: Rig, sort: str, depth: float, rows: int) -> str:
     keys, direction = paging.contour_keys, "DESC" if paging.falling else "ASC"
     order = ", ".join(f"{name} {direction}" for name in keys)
     query = f"SELECT {', '.join(keys)} FROM contours WHERE {keys[0]} IS NOT NULL ORDER BY {order}"
-    return "_".join(map(str, stack.sql(f"{query} OFFSET {int(depth * rows)} LIMIT 1")[0]))
+    return paging.cursor(stack.sql(f"{query} OFFSET {int(depth * rows)} LIMIT 1")[0])
 
 
 def time_queries(stack: Rig, batch: int | None, rows: int) -> float:

@@ -20,9 +20,7 @@ Figure = Annotated[float, Field(allow_inf_nan=False)]
 Rank = Annotated[int, Field(ge=1, le=1000)]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description="The most items on a page.")]
 Cursor = Annotated[str, Field(max_length=100, description="The `next` of the page before.")]
-Region = Annotated[
-    str, Field(pattern=r"^(-?[0-9]{1,9}(\.[0-9]{1,20})?,){3}-?[0-9]{1,9}(\.[0-9]{1,20})?$")
-]
+Region = Annotated[Text, Field(max_length=200)]
 Points = list[tuple[float, float]]
 
 ImageState = Literal["pending", "done", "failed", "cancelled"]

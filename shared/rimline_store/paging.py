@@ -41,8 +41,7 @@ class Paging:
         if self.after is None:
             return query
         try:
-            parts = zip(self.after.split("_"), keys, strict=True)
-            last = [_cursor_part(part, key) for part, key in parts]
+            last = self._last(self.after, keys)
         except ValueError:
             raise OptionError("`after` must be the `next` of a page in the same order") from None
         early, late = (keys, last) if self.falling else (last, keys)
@@ -57,7 +56,17 @@ class Paging:
         if len(rows) <= self.limit:
             return Page(rows, None)
         last = rows[self.limit - 1]
-        return Page(rows[: self.limit], "_".join(str(getattr(last, key)) for key in keys))
+        return Page(rows[: self.limit], self.cursor(getattr(last, key) for key in keys))
+
+    def cursor(self, values: Iterable[object]) -> str:
+        """It names any order but the default, so that another order can refuse it."""
+        return "_".join(map(str, values if self.sort == "id" else [self.sort, *values]))
+
+    def _last(self, after: str, keys: Sequence[Column]) -> list[Column]:
+        parts = after.split("_")[-len(keys) :]
+        if self.cursor(parts) != after:
+            raise ValueError(after)
+        return [_cursor_part(part, key) for part, key in zip(parts, keys, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ def test_a_batch_s_life(rimline, tmp_path):
     out, _ = rimline("query", "life", "--max-rank", "1", "--sort", "-error", "--limit", "2")
     worst, second = map(json.loads, out.splitlines())
     assert (worst["error"] >= second["error"], worst["rank"]) == (True, 1)
+    assert "from 0 to 1" in rimline("query", "life", "--min-score", "90")[1]
 
     rimline("export", "life", "-o", "stored.csv", status=1)
     rimline("extract", photos, "--truth", "masks", "-o", "local.csv", *CHEAP, status=1)

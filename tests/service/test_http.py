@@ -66,6 +66,12 @@ def test_every_route_but_the_probes_wants_the_token(service, stranger):
                 assert answer.status_code == (200 if path in ("/healthz", "/readyz") else 401)
 
 
+def test_a_wrong_token_is_told_from_a_missing_one(stranger):
+    missing = stranger.get("/api/status").json()["detail"]
+    wrong = stranger.get("/api/status", headers={"Authorization": "Bearer x"}).json()["detail"]
+    assert ("wrong" in missing, "wrong" in wrong) == (False, True)
+
+
 def test_the_token_s_file_is_private(service):
     file = service.settings.home / "token"
     assert (file.read_text().strip(), file.stat().st_mode & 0o777) == (service.token, 0o600)

@@ -1,6 +1,7 @@
 """Queries, exports and the SQL view, held against plain Python over the same results."""
 
 import io
+import itertools
 import zipfile
 
 import numpy as np
@@ -101,12 +102,52 @@ def test_images_are_listed_by_their_first_contours(stored):
     assert [image.name for image in client.images(batch, state="failed")] == ["bad.png"]
 
 
-@pytest.mark.parametrize("query", [{"after": "1_2_3_4"}, {"within": "9,9,1,1"}, {"min_scor": 1}])
-def test_a_mistaken_query_is_refused(stored, query):
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ({"after": "1_2_3_4"}, "after"),
+        ({"min_scor": 1}, "min_scor"),
+        ({"within": "9,9,1,1"}, "top left"),
+        ({"within": "0 0 30 20"}, "commas.*0 0 30 20"),
+        ({"within": (0, 0, 30)}, "four numbers"),
+        ({"overlaps": "0,0,nan,9"}, "within ±"),
+        ({"overlaps": "0,0,1e300,9"}, "within ±"),
+    ],
+)
+def test_a_mistaken_query_is_refused(stored, query, cause):
     client, batch, _ = stored
-    with pytest.raises(ServiceError) as refusal:
+    with pytest.raises(ServiceError, match=cause) as refusal:
         list(client.contours(batch, **query))
     assert refusal.value.status == 422
+
+
+@pytest.mark.parametrize("region", ["within", "overlaps"])
+@pytest.mark.parametrize(
+    "box",
+    [(0, 0, 80, 60), np.array([0.0, 0, 80, 60]), " 0, 0, 80, 60", ".0,1e-320,80.,6e1"],
+    ids=str,
+)
+def test_a_region_may_be_numbers_or_typed_in_any_way(stored, region, box):
+    client, batch, everything = stored
+    expected = [c for c in everything if TESTS[region][1](c, (0, 0, 80, 60))]
+    assert list(client.contours(batch, **{region: box})) == expected != []
+
+
+def test_a_limit_counts_contours_from_none_up(stored):
+    client, batch, everything = stored
+    for limit in (0, 1, len(everything) + 1):
+        assert list(client.contours(batch, limit=limit)) == everything[:limit]
+
+
+@pytest.mark.parametrize("path", ["/api/contours", "/api/batches/{}/images"])
+def test_a_cursor_serves_its_own_order_alone(stored, path):
+    client, batch, _ = stored
+    path = path.format(batch.id)
+    for made, used in itertools.permutations(["id", "-id", "score", "-score", "error"], 2):
+        after = client._json(path, sort=made, limit=1)["next"]
+        assert client._json(path, sort=made, after=after)["items"]
+        with pytest.raises(ServiceError, match="same order"):
+            client._json(path, sort=used, after=after)
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -53,6 +53,8 @@ class Guard:
         answer = self._app
         if scope["path"].startswith(PROTECTED) and not await self._authorized(request):
             detail = "send the service's token as `Authorization: Bearer TOKEN` (RIMLINE_TOKEN)"
+            if "authorization" in request.headers:
+                detail = f"the token is wrong: {detail}"
             answer = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
         elif int(request.headers.get("content-length", 0)) > limit:
             answer = JSONResponse({"detail": too_large}, 413)

@@ -25,6 +25,7 @@ from rimline_store.filters import Box, ContourFilter
 from rimline_store.outlines import decode_points
 from rimline_store.paging import Paging
 
+MAX_COORDINATE = 10**9
 CONTOUR_COLUMNS = [
     name for name in StoredContour.model_fields if name not in ("distinct", "bounds", "points")
 ]
@@ -56,7 +57,12 @@ def _images(rows: Sequence[Row[Any]], contours: Sequence[Row[Any]]) -> list[dict
 def _box(region: str | None) -> Box | None:
     if region is None:
         return None
-    x0, y0, x1, y1 = map(float, region.split(","))
+    try:
+        x0, y0, x1, y1 = map(float, region.split(","))
+    except ValueError:
+        raise OptionError(f"a region is four numbers and commas, x0,y0,x1,y1: {region}") from None
+    if not all(abs(value) <= MAX_COORDINATE for value in (x0, y0, x1, y1)):
+        raise OptionError(f"a region's numbers are within ±{MAX_COORDINATE:,}: {region}")
     if x1 < x0 or y1 < y0:
         raise OptionError(f"a region is x0,y0,x1,y1, from its top left to bottom right: {region}")
     return x0, y0, x1, y1

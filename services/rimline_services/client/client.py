@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -187,11 +188,12 @@ class Client:
     ) -> Iterator[StoredContour]:
         """Up to `limit` contours that pass the filters of `schemas.ContourQuery`."""
         query["batch"] = None if batch is None else self._id(batch)
+        for region in ("overlaps", "within"):
+            if not isinstance(query.get(region), str | None):
+                query[region] = ",".join(map(str, query[region]))
         items = self._pages("/api/contours", limit=min(limit or MAX_PAGE, MAX_PAGE), **query)
-        for count, item in enumerate(items, 1):
+        for item in islice(items, limit):
             yield StoredContour.model_construct(**item)
-            if count == limit:
-                return
 
     def images(
         self,

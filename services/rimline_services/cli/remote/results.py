@@ -1,15 +1,13 @@
 """The commands that read stored results."""
 
-import re
 import sys
 from typing import Annotated, Literal
 
 import typer
 
-from rimline.errors import RimlineError
 from rimline_services.cli.common import Output, grouped
 from rimline_services.cli.remote.common import BatchName, MapsPath, connect
-from rimline_services.cli.terminal import Tally, counted
+from rimline_services.cli.terminal import Tally, counted, say
 
 app = typer.Typer()
 
@@ -57,12 +55,10 @@ def query(
     """
     filters = dict(locals())
     del filters["objects"], filters["points"]
-    for box in ("overlaps", "within"):
-        filters[box] = filters[box] and filters[box].replace(" ", "")
-        if filters[box] and not re.fullmatch(r"(-?\d+(\.\d+)?,){4}", f"{filters[box]},"):
-            raise RimlineError(f"--{box} takes four numbers, X0,Y0,X1,Y1, not {filters[box]}")
     import orjson
 
+    if min_score and min_score > 1:
+        say("No contour can match --min-score: scores run from 0 to 1")
     with connect() as client:
         for contour in client.contours(distinct=objects or None, **filters):
             record = {key: value for key, value in contour if points or key != "points"}
