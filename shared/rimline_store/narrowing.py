@@ -14,7 +14,7 @@ from rimline_store.paging import Paging
 from rimline_store.tables import batches, contours, images
 
 FEW_BATCHES = 4
-"""A whole page from each of so many is cheap, so they are not worth a first pass."""
+"""A whole page from each of so many is cheap, and a first pass only breaks even at about eight."""
 COMMON = 50
 """Where more than one image in so many has a name, a walk soon meets some of their contours."""
 

@@ -124,7 +124,7 @@ def test_a_mistaken_query_is_refused(stored, query, cause):
 @pytest.mark.parametrize("region", ["within", "overlaps"])
 @pytest.mark.parametrize(
     "box",
-    [(0, 0, 80, 60), np.array([0.0, 0, 80, 60]), " 0, 0, 80, 60", ".0,1e-320,80.,6e1"],
+    [(0, 0, 80, 60), np.array([0.0, 0, 80, 60]), " 0, 0, 80, 60", ".0,-1e-320,80.,6e1"],
     ids=str,
 )
 def test_a_region_may_be_numbers_or_typed_in_any_way(stored, region, box):
