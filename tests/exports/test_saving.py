@@ -7,7 +7,7 @@ import pytest
 
 from rimline.errors import RimlineError
 from rimline.exports.formats import Export, format_of
-from rimline.exports.saving import save
+from rimline.exports.saving import check_apart, save
 from rimline.photos.sources import walk
 
 
@@ -94,6 +94,58 @@ def test_only_rimlines_own_pictures_are_replaced(results, form):
     with pytest.raises(RimlineError, match="Rimline did not write it"):
         export("photos")
     assert tree() == before
+
+
+@pytest.mark.parametrize("output", ["out", "out.zip"])
+@pytest.mark.parametrize("form", ["yolo", "svg", "mask", "overlay"])
+def test_an_export_replaces_its_earlier_self(results, form, output):
+    def export(top):
+        chosen = Export(form, objects=False, top=top)
+        save(results, chosen, Path(output), lambda r: np.zeros((r.height, r.width), "u1"))
+        return tree()
+
+    assert export(3) != export(1)
+
+
+@pytest.mark.parametrize(
+    ("form", "name", "content"),
+    [
+        ("yolo", "blank.txt", "3 0.10000000 0.10000000 0.20000000 0.20000000\n"),
+        ("yolo", "blank.txt", "0 0.1 0.1 0.2 0.2 0.3 0.1\n"),
+        ("yolo", "blank.txt", "a caption"),
+        ("svg", "blank.svg", '<svg xmlns="http://www.w3.org/2000/svg">\n</svg>\n'),
+        ("mask", "blank.png", "a photo"),
+    ],
+)
+def test_a_user_s_own_file_is_kept_in_a_folder_and_in_a_zip(results, form, name, content):
+    for output in ("out", "out.zip"):
+        save(results[:1], Export(form), Path(output))
+    Path("out", name).write_text(content)
+    with zipfile.ZipFile("out.zip", "a") as archive:
+        archive.writestr(name, content)
+    Path("damaged.zip").write_text(content)
+    before = tree()
+    for output in ("out", "out.zip", "damaged.zip"):
+        with pytest.raises(RimlineError, match="Rimline did not write it"):
+            save(results, Export(form), Path(output))
+    assert tree() == before
+
+
+@pytest.mark.parametrize(
+    ("form", "output", "content"), [("jsonl", "a.txt", "old"), ("mask", "a.zip", "")]
+)
+def test_a_named_text_file_and_an_empty_file_are_replaced(results, form, output, content):
+    Path(output).write_text(content)
+    save(results, Export(form), Path(output))
+    assert Path(output).stat().st_size > len(content)
+
+
+@pytest.mark.parametrize(("form", "place"), [("mask", "a"), ("yolo", "a.zip"), ("jsonl", "a")])
+def test_maps_share_a_place_only_with_a_folder_of_other_files(form, place):
+    with pytest.raises(RimlineError, match="its own place"):
+        check_apart(Export(form), Path(place), Path("photos/..", place))
+    check_apart(Export("yolo"), Path("a"), Path("a"))
+    check_apart(Export(form), Path(place), Path("maps"))
 
 
 def test_pictures_written_among_the_photos_are_not_taken_for_photos(results, photos):

@@ -97,6 +97,9 @@ def test_run_uses_a_stack_that_is_up(rimline, tmp_path):
     rimline("run", photos, "-o", "overlays", "--format", "overlay", "--maps", "maps", *CHEAP)
     assert sorted(p.name for p in tmp_path.glob("overlays/0*")) == ["000.jpg", "001.jpg"]
     assert sorted(p.name for p in tmp_path.glob("maps/0*")) == ["000.png", "001.png"]
+    for command in (("run", photos), ("export", "any")):
+        clash = ("-o", "both", "--format", "mask", "--maps", "both")
+        assert "its own place" in rimline(*command, *clash, status=2)[1]
 
 
 def test_a_named_run_writes_the_photos_as_they_are_now(rimline, tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.exports.formats import BY_SUFFIX, Export
-from rimline.exports.signature import is_signed
+from rimline.exports.protection import Inputs, check_replaceable
 from rimline.exports.streams import Files, Photos, files, stream, zipped
 from rimline.photos.source import is_image
 from rimline.photos.sources import OUTPUT_MARK
@@ -59,10 +59,10 @@ def check_output(export: Export, output: Path | None, inputs: Sequence[Path] = (
 
 
 def check_file(output: Path, inputs: Sequence[Path]) -> None:
-    """Refuse a file that is an input or a user's own picture, or cannot be made."""
+    """Refuse a file that is an input or a user's own picture or zip, or cannot be made."""
     if output.is_dir():
         raise RimlineError(f"{output} is a folder; name a file")
-    _check_replaceable(output, _Inputs(inputs))
+    check_replaceable(output, Inputs(inputs), named=True)
     if not _is_stream(output):
         _check_writable(output.parent)
 
@@ -75,8 +75,18 @@ def check_place(output: Path, suffix: str, inputs: Sequence[Path]) -> None:
     if not output.is_dir() and (output.suffix.lower() in BY_SUFFIX or is_image(output.name)):
         raise RimlineError(f"{output}: the files end in {suffix}; name a folder or a .zip")
     _check_writable(output)
-    if is_image(f"a{suffix}") and _Inputs(inputs).covers(output) and any(output.glob("*")):
+    if is_image(f"a{suffix}") and Inputs(inputs).covers(output) and any(output.glob("*")):
         raise RimlineError(f"{output} holds input images; choose a new folder for the output")
+
+
+def check_apart(export: Export, output: Path | None, maps: Path | None) -> None:
+    """Refuse one place for an export and for boundary maps, unless a folder can hold both."""
+    if output and maps and output.resolve() == maps.resolve():
+        traits = export.traits
+        if not traits.per_image or traits.suffix == ".png" or _is_one_file(output, traits.suffix):
+            raise RimlineError(
+                f"{maps}: the maps would replace the output; give each its own place"
+            )
 
 
 def save_bytes(chunks: Iterable[bytes], output: Path) -> None:
@@ -100,20 +110,20 @@ def save_files(entries: Files, output: Path, suffix: str, inputs: Sequence[Path]
     """Write files that end in `suffix` to a folder, a `.zip`, or one file of that kind."""
     check_place(output, suffix, inputs)
     if not _is_one_file(output, suffix):
-        _save_folder(entries, output.resolve(), _Inputs(inputs))
+        _save_folder(entries, output.resolve(), Inputs(inputs))
     elif output.suffix.lower() == ".zip":
         save_bytes(zipped(entries), output)
     elif contents := _only(entries, output):
         save_bytes(contents, output)
 
 
-def _save_folder(entries: Files, folder: Path, inputs: "_Inputs") -> None:
+def _save_folder(entries: Files, folder: Path, inputs: Inputs) -> None:
     exists = folder.exists()
     needs_mark = inputs.covers(folder) and not any(folder.glob("*"))
     with _staging(folder if exists else folder.parent) as staging:
         for name, content in entries:
             if exists:
-                _check_replaceable(folder / name, inputs)
+                check_replaceable(folder / name, inputs, named=False)
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).write_bytes(content)
         if needs_mark:
@@ -125,38 +135,6 @@ def _save_folder(entries: Files, folder: Path, inputs: "_Inputs") -> None:
             (place := folder / Path(parent).relative_to(staging)).mkdir(exist_ok=True)
             for name in names:
                 Path(parent, name).replace(place / name)
-
-
-def _check_replaceable(file: Path, inputs: "_Inputs") -> None:
-    if inputs.holds(file):
-        raise RimlineError(f"{file} is one of the inputs; choose another output")
-    # A stored batch does not know where its photos came from, and a.png's mask is a.png.
-    if is_image(file.name) and file.is_file() and not is_signed(file):
-        raise RimlineError(
-            f"{file} would be replaced, and Rimline did not write it; choose another output"
-        )
-
-
-class _Inputs:
-    """The files and folders that a command reads."""
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = {path.resolve() for path in paths}
-
-    def covers(self, path: Path) -> bool:
-        """Whether a walk of the inputs would come to this place."""
-        for place in (resolved := path.resolve(), *resolved.parents):
-            if place in self._paths:
-                return True
-            if (place / OUTPUT_MARK).exists():
-                break
-        return False
-
-    def holds(self, file: Path) -> bool:
-        if not file.is_file():
-            return False
-        listed = self.covers(file) or self.covers(file.parent)  # They differ for a link.
-        return file.resolve() in self._paths or (is_image(file.name) and listed)
 
 
 @contextmanager

@@ -1,11 +1,19 @@
-"""A comment in each picture that Rimline writes, which tells it from a user's own picture."""
+"""What tells the files that Rimline writes for each image from a user's own."""
 
+import re
 import zlib
-from pathlib import Path
+from pathlib import PurePosixPath
+from typing import IO
 
 SIGNATURE = b"Software\0Rimline"
 PNG_HEADER_BYTES = 33
 SEARCHED_BYTES = 128
+# Text has no comment, as YOLO allows none. An editor that saves it leaves another layout.
+LAYOUTS = {
+    ".txt": rb"(0( -?\d\.\d{8})+\n)*",
+    ".svg": rb"<svg .*\n<title>[^<]*</title>\n<g .*\n(<polygon \S+ data-rank=.*\n)*</g>\n</svg>\n",
+}
+MOST_TEXT_BYTES = 2**26
 
 
 def signed(picture: bytes) -> bytes:
@@ -19,6 +27,7 @@ def signed(picture: bytes) -> bytes:
     return picture[:place] + comment + picture[place:]
 
 
-def is_signed(path: Path) -> bool:
-    with path.open("rb") as file:
-        return SIGNATURE in file.read(SEARCHED_BYTES)
+def is_own(name: str, file: IO[bytes]) -> bool:
+    if layout := LAYOUTS.get(PurePosixPath(name).suffix):
+        return re.fullmatch(layout, file.read(MOST_TEXT_BYTES)) is not None
+    return SIGNATURE in file.read(SEARCHED_BYTES)

@@ -51,7 +51,7 @@ def run(
       rimline run photos.zip -o instances.json --tolerance 1
       rimline run photos/ --truth masks/ -o scores.csv --maps maps/
     """
-    from rimline.exports.saving import check_output, check_place
+    from rimline.exports.saving import check_apart, check_output, check_place
     from rimline.model import load_model
     from rimline.photos.sources import walk
     from rimline_services.cli.remote import steps
@@ -62,6 +62,7 @@ def run(
     version = load_model(settings.model).version
     inputs = [path for path in (*paths, truth, model) if path]
     check_output(output.export, output.path, inputs)
+    check_apart(output.export, output.path, maps)
     if maps:
         check_place(maps, ".png", inputs)
     if next(walk(paths), None) is None:

@@ -81,11 +81,12 @@ def export(
       rimline export spring -o labels/ --format yolo --max-vertices 40
       rimline export spring --maps maps/
     """
-    from rimline.exports.saving import check_output
+    from rimline.exports.saving import check_apart, check_output
     from rimline_services.cli.remote import steps
 
     tally, maps_alone = Tally(), maps and output.path is None
     check_output(output.export, output.path)
+    check_apart(output.export, output.path, maps)
     with connect() as client:
         found = client.batch(batch)
         found = steps.follow(client, found) if wait else found
