@@ -115,6 +115,8 @@ def fail(db: Connection, job: str, cause: str) -> None:
 
 def failure_of(row: Row[Any]) -> str | None:
     """Why an image has no result, so that no export passes off an unfinished one as empty."""
+    if row.state == "cancelled" and row.points is not None:  # Only its scoring was cancelled.
+        return None
     unfinished = {"pending": "not finished yet", "cancelled": "cancelled"}
     return row.failure or unfinished.get(row.state)
 

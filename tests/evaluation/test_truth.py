@@ -140,7 +140,7 @@ def test_a_bad_coco_annotation_is_named(tmp_path, segmentation, cause):
 
 def matched(folder, masks, images):
     for name in masks:
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(BINARY["0/1"])
     matching = match_truth(folder, images)
     sources = {name: load().source for name, load in matching.loaders.items()}
@@ -169,6 +169,25 @@ def test_an_ambiguous_match_is_not_guessed(tmp_path):
     assert found == {"z.jpg": "z.png"}
     assert "x.png: ambiguous ground truth for a/x.jpg, b/x.jpg" in matching.ambiguous[0]
     assert "y.bmp" in matching.ambiguous[1]
+
+
+@pytest.mark.parametrize("below", ["", "left/"])
+def test_a_numbered_frame_does_not_take_another_folder_s_mask(tmp_path, below):
+    def paths(suffix, *stems):
+        return [stem.replace("/", f"/{below}") + suffix for stem in stems]
+
+    masks = paths(".png", "cats/0", "dogs/0", "dogs/1")
+    images = paths(".jpg", "cats/0", "dogs/0", "cats/1")
+    found, matching = matched(tmp_path, masks, images)
+    assert found == dict(zip(images[:2], masks, strict=False))
+    assert f"{masks[2]}: ambiguous ground truth for {images[2]}" in matching.ambiguous[0]
+
+
+def test_a_moved_photo_keeps_its_mask_where_stems_are_unique(tmp_path):
+    pairs = {"train/a.jpg": "train/a.png", "val/b.jpg": "val/b.png", "val/c.jpg": "train/c.png"}
+    found, matching = matched(tmp_path, pairs.values(), pairs)
+    assert found == pairs
+    assert matching.unmatched == [f"val/c.jpg: takes {tmp_path}/train/c.png, from another folder"]
 
 
 def test_truth_that_matches_nothing_is_an_error(tmp_path):

@@ -121,6 +121,19 @@ def test_a_named_run_writes_the_photos_as_they_are_now(rimline, tmp_path):
     assert len(rimline("export", "changing", status=1)[0].splitlines()) == 4
 
 
+def test_a_named_run_scores_against_the_masks_as_they_are_now(rimline, tmp_path):
+    photos, truth = write_photos(tmp_path, 3), ("--truth", "masks")
+    run, extract = ("run", photos, "--name", "masked", *CHEAP), ("extract", photos, *CHEAP)
+    rimline(*run, *truth)
+    (tmp_path / "masks/000.png").unlink()
+    (tmp_path / "masks/001.png").write_bytes(b"broken")
+    out, _ = rimline(*run, *truth, status=1)
+    assert out == rimline(*extract, *truth, status=1)[0]
+    assert ['"error"' in line for line in out.splitlines()] == [False, False, True]
+    assert rimline(*run)[0] == rimline(*extract)[0]
+    assert "truth to 1 image;" in rimline("submit", "--name", "masked", *truth, status=1)[1]
+
+
 def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
     batch = client.submit(write_photos(tmp_path, 1), model="a" * 16).batch
     assert "No worker has model aaaa" in rimline("status", batch.id)[1]

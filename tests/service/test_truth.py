@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy import stats
+from sqlalchemy import text
 
 from rimline.evaluation.boundary_scores import boundary_counts, summarize_boundaries
 from rimline.evaluation.scores import score_result
@@ -45,6 +46,24 @@ def test_truth_is_attached_and_replaced_with_no_second_extraction(client, tmp_pa
             client.wait(client.attach_truth(batch.name, masks).batch)
             assert_scored(client, batch, masks)
     assert counts == [4]
+
+
+def test_cancelled_scoring_keeps_the_contours_and_no_earlier_score(client, db, tmp_path):
+    photos, masks = write_photos(tmp_path, 2), tmp_path / "masks"
+    batch = client.wait(client.submit(photos, CHEAP, truth=masks, boundaries="pb").batch)
+    # As new truth leaves an image that no worker has come to yet.
+    db.execute(text(f"UPDATE batches SET model = 'absent' WHERE id = {batch.id}"))
+    waiting = f"batch_id = {batch.id} AND name = '000.png'"
+    db.execute(text(f"UPDATE images SET state = 'pending' WHERE {waiting}"))
+    assert client.cancel(batch).cancelled == 1
+    assert_as_extracted(next(client.results(batch)), photos / "000.png")
+    assert {c.image for c in client.contours(batch) if c.error is not None} == {"001.png"}
+    assert client.image(batch, "000.png").error is None
+    assert client.evaluation(batch).images == client.evaluation(batch).boundaries.images == 1
+
+    db.execute(text(f"UPDATE batches SET model = '{batch.model}' WHERE id = {batch.id}"))
+    assert_scored(client, client.wait(client.retry(batch)), masks)
+    assert client.evaluation(batch).boundaries.images == 2
 
 
 def test_bad_truth_is_named_and_costs_only_its_scores(client, tmp_path):

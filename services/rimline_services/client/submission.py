@@ -37,6 +37,8 @@ class Submission:
     """Images that have no truth, and truth that has no image."""
     refused: dict[str, str] = field(default_factory=dict)
     """The causes of the service's refusals, by image. They are among `problems` too."""
+    with_truth: set[str] = field(default_factory=set)
+    """The images that were given truth this time. The others keep any that they had."""
 
 
 @dataclass
@@ -86,6 +88,11 @@ class Uploader:
             self.submission.known += receipt.known
             self.submission.problems += [f"{r.name}: {r.cause}" for r in receipt.refused]
             self.submission.refused |= {r.name: r.cause for r in receipt.refused}
+            self.submission.with_truth |= {
+                entry["name"]
+                for entry in parcel.entries
+                if "truth" in entry and entry["name"] not in self.submission.refused
+            }
             sent += len(parcel.entries)
             if progress:
                 progress(sent)

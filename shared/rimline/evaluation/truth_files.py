@@ -50,6 +50,9 @@ def match_truth(path: Path, images: Iterable[str]) -> Matching:
     left = {name: (_parts(name), _parts(_stem(name))) for name in images}
     right = {index: tuple(map(_parts, entry.names)) for index, entry in enumerate(entries)}
     first_image = next(iter(left), None)
+    trees = [[keys[1] for keys in side.values()] for side in (left, right)]
+    mirrored = set.intersection(*({f for parts in tree for f in parts[:-1]} for tree in trees))
+    stems_repeat = any(len({parts[-1:] for parts in tree}) < len(tree) for tree in trees)
     for depth in range(max((len(keys[0]) for keys in left.values()), default=0), 0, -1):
         for spelling in (0, 1):
             groups = defaultdict[tuple[str, ...], tuple[list[str], list[int]]](lambda: ([], []))
@@ -59,7 +62,11 @@ def match_truth(path: Path, images: Iterable[str]) -> Matching:
             for index, others in right.items():
                 groups[others[spelling][-depth:]][1].append(index)
             for names, indices in (group for group in groups.values() if all(group)):
-                _pair(names, [entries[index] for index in indices], matching)
+                # cats/1.jpg and dogs/1.png, where the photos and the truth each have both folders.
+                above = {*left[names[0]][1][:-depth][-1:], *right[indices[0]][1][:-depth][-1:]}
+                crosses = len(above & mirrored) == 2
+                found = [entries[index] for index in indices]
+                _pair(names, found, matching, crosses=crosses, stems_repeat=stems_repeat)
                 for name in names:
                     del left[name]
                 for index in indices:
@@ -83,9 +90,13 @@ def read_truth(content: Path | bytes, source: str | None = None) -> Truth:
     return _read_bsds(content, source) if bsds else read_mask(content, source)
 
 
-def _pair(names: list[str], entries: list[Entry], matching: Matching) -> None:
-    if len(names) == len(entries) == 1:
+def _pair(
+    names: list[str], entries: list[Entry], matching: Matching, *, crosses: bool, stems_repeat: bool
+) -> None:
+    if len(names) == len(entries) == 1 and not (crosses and stems_repeat):
         matching.loaders[names[0]] = entries[0].load
+        if crosses:
+            matching.unmatched.append(f"{names[0]}: takes {entries[0].source}, from another folder")
         return
     sources = [entry.source for entry in entries]
     matching.ambiguous.append(

@@ -65,7 +65,7 @@ def submit(
             with Progress("Attaching") as progress:
                 submission = client.attach_truth(batch, truth, progress.update)
             steps.report(submission, tally)
-            summary = f"Attached truth to {counted(submission.known, 'image')}"
+            summary = f"Attached truth to {counted(len(submission.with_truth), 'image')}"
         else:
             raise RimlineError("give the photos to submit, or --name and --truth to attach truth")
         typer.echo(printable((batch := submission.batch).name))

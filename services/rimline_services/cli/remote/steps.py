@@ -1,8 +1,8 @@
 """Sending, following and saving a batch, with progress and failures on the terminal."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -23,13 +23,15 @@ STALLED_SECONDS = 20
 
 @dataclass(frozen=True)
 class Part:
-    """What to write of a batch. One with a chosen name may hold the photos of earlier runs."""
+    """What to write of a batch. One with a chosen name may hold earlier runs' photos and truth."""
 
     batch: Batch
     names: frozenset[str] | None = None
     """None is all of them."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """Names under which the batch has another photo than the one sent, with the causes."""
+    with_truth: Container[str] | None = None
+    """The images whose errors are wanted. None is all of them."""
 
     @property
     def total(self) -> int:
@@ -41,8 +43,15 @@ class Part:
 
 def part_sent(batch: Batch, submission: Submission, paths: list[Path]) -> Part:
     if submission.added + submission.known == batch.total:
-        return Part(batch)
-    return Part(batch, frozenset(source.name for source in walk(paths)), submission.refused)
+        return Part(batch, with_truth=submission.with_truth)
+    names = frozenset(source.name for source in walk(paths))
+    return Part(batch, names, submission.refused, submission.with_truth)
+
+
+def _unscored(result: Result) -> Result:
+    if all(contour.error is None for contour in result.contours):
+        return result
+    return replace(result, contours=[replace(contour, error=None) for contour in result.contours])
 
 
 def send(
@@ -101,12 +110,13 @@ def write_results(
                 if cause := part.refused.get(record.name):
                     yield Result(record.name, failure=cause)
                 elif part.holds(record.name):
+                    scored = part.with_truth is None or record.name in part.with_truth
                     if record.failure:
                         tally.fail(f"{record.name}: {record.failure}")
-                    elif record.truth_failure:
+                    elif scored and record.truth_failure:
                         tally.fail(record.truth_failure)
                     image_id = record.id
-                    yield result
+                    yield result if scored else _unscored(result)
                 progress.advance()
 
     save(results(), output.export, output.path, lambda _: client.photo(image_id), inputs)
