@@ -1,7 +1,6 @@
 """Which existing files an output may replace."""
 
 import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,7 +29,7 @@ def _is_own(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return all(is_own(name, archive.open(name)) for name in archive.namelist())
-    except (zipfile.BadZipFile, zlib.error, RuntimeError):  # The last is for an encrypted one.
+    except Exception:  # Each compression method has errors of its own.
         return False
 
 

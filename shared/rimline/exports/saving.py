@@ -27,14 +27,15 @@ def save(
 
     A format with a file an image goes to a folder, a `.zip`, or one file if there is one image.
     """
+    if output and export.traits.per_image:  # `save_files` makes the check, which may read a zip.
+        suffix = _picture_suffix(export, output)
+        save_files(files(results, export, photos, suffix), output, suffix, inputs)
+        return
     check_output(export, output, inputs)
     if output is None:
         for chunk in stream(results, export, photos):
             sys.stdout.buffer.write(chunk)
             sys.stdout.buffer.flush()
-    elif export.traits.per_image:
-        suffix = _picture_suffix(export, output)
-        save_files(files(results, export, photos, suffix), output, suffix, inputs)
     else:
         save_bytes(stream(results, export), output)
 
