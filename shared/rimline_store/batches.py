@@ -14,18 +14,6 @@ from rimline_store.tables import batches, images, jobs, workers
 
 WAKE_CHANNEL = "rimline_work"
 
-# An extracted image is pending only to be scored anew, so its scores are those of an earlier truth.
-FORGET_SCORES = text("""
-    WITH image AS (
-        UPDATE images SET error = NULL, best_of_5 = NULL, best_of_20 = NULL, truth_failure = NULL
-        WHERE batch_id = :batch AND state = 'cancelled' AND points IS NOT NULL RETURNING id
-    ), contour AS (
-        UPDATE contours SET error = NULL, missed = NULL, excess = NULL, iou = NULL
-        WHERE batch_id = :batch AND image_id IN (SELECT id FROM image) AND error IS NOT NULL
-    )
-    UPDATE boundary_maps SET counts = NULL WHERE image_id IN (SELECT id FROM image)
-""")
-
 
 def wake_dispatchers(db: Connection) -> None:
     db.execute(text(f"NOTIFY {WAKE_CHANNEL}"))
@@ -85,7 +73,6 @@ def cancel_batch(db: Connection, batch_id: int) -> None:
     pending = (images.c.batch_id == batch_id) & (images.c.state == "pending")
     db.execute(images.update().where(pending).values(state="cancelled"))
     db.execute(jobs.delete().where(jobs.c.batch_id == batch_id))
-    db.execute(FORGET_SCORES, {"batch": batch_id})
 
 
 def retry_batch(db: Connection, batch_id: int) -> None:

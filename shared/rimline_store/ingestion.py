@@ -56,10 +56,20 @@ INSERT = text("""
 # An image that keeps its `points` is only scored again: see `jobs.claim_image`.
 REVISE = text("""
     UPDATE images SET file = entry.file, truth = entry.truth, failure = entry.failure,
-        state = CASE WHEN entry.failure IS NULL THEN 'pending' ELSE 'failed' END
+        state = CASE WHEN entry.failure IS NULL THEN 'pending' ELSE 'failed' END,
+        error = NULL, best_of_5 = NULL, best_of_20 = NULL, truth_failure = NULL
     FROM json_to_recordset(CAST(:entries AS json))
         AS entry (name text, file text, truth text, failure text)
     WHERE batch_id = :batch AND images.name = entry.name
+""")
+
+# Not a part of `REVISE`, which would miss the rows of a worker whose commit it had waited for.
+FORGET_SCORES = text("""
+    WITH contour AS (
+        UPDATE contours SET error = NULL, missed = NULL, excess = NULL, iou = NULL
+        WHERE batch_id = :batch AND image_id = ANY (CAST(:images AS bigint[])) AND error IS NOT NULL
+    )
+    UPDATE boundary_maps SET counts = NULL WHERE image_id = ANY (CAST(:images AS bigint[]))
 """)
 
 RELEASE = text("""
@@ -95,7 +105,10 @@ def add_images(
 
         if revised:
             db.execute(REVISE, {"batch": batch_id, "entries": orjson.dumps(revised).decode()})
-            old = {sha for e in revised for sha in (stored[e.name].file, stored[e.name].truth)}
+            before = [stored[entry.name] for entry in revised]
+            if scored := [image.id for image in before if image.truth]:
+                db.execute(FORGET_SCORES, {"batch": batch_id, "images": scored})
+            old = {sha for image in before for sha in (image.file, image.truth)}
             db.execute(RELEASE, {"digests": list(old - used - {None})})
         if new:
             rows = orjson.dumps(new).decode()

@@ -30,27 +30,32 @@ class Scores:
 
 
 # Deleting the job is what makes this happen once: a second finisher finds nothing to delete.
-# Truth that arrived while the job ran leaves the image pending, to be scored again.
+# Truth that arrived while the job ran leaves the image pending, with no scores until it has those.
 FINISH = text("""
     WITH job AS (
         DELETE FROM jobs WHERE id = :job RETURNING image_id
     ), image AS (
         UPDATE images SET
             state = CASE WHEN truth IS NOT DISTINCT FROM :truth THEN 'done' ELSE 'pending' END,
-            truth_failure = :truth_failure,
-            width = :width, height = :height, points = :points, score = :score, error = :first,
-            best_of_5 = :best_of_5, best_of_20 = :best_of_20, finished_at = now()
+            (error, best_of_5, best_of_20, truth_failure) = (
+                SELECT CAST(:first AS float8), CAST(:best_of_5 AS float8),
+                    CAST(:best_of_20 AS float8), CAST(:truth_failure AS text)
+                WHERE truth = :truth
+            ),
+            width = :width, height = :height, points = :points, score = :score, finished_at = now()
         WHERE id = (SELECT image_id FROM job) AND state = 'pending' AND file = :file
-        RETURNING id, batch_id
+        RETURNING id, batch_id, state = 'done' AS done
     ), contour AS (
         INSERT INTO contours
         SELECT image.batch_id, image.id, rank, is_distinct, first_vertex, vertices, score, area,
-            x0, y0, x1, y1, error, missed, excess, iou
+            x0, y0, x1, y1, scores.*
         FROM image, json_populate_recordset(NULL::contours, CAST(:contours AS json))
+            LEFT JOIN LATERAL (SELECT error, missed, excess, iou WHERE done) AS scores ON true
         ON CONFLICT (batch_id, image_id, rank) DO UPDATE SET error = excluded.error,
             missed = excluded.missed, excess = excluded.excess, iou = excluded.iou
     ), map AS (
-        INSERT INTO boundary_maps SELECT id, :png, :counts FROM image
+        INSERT INTO boundary_maps
+        SELECT id, :png, CASE WHEN done THEN CAST(:counts AS float8[]) END FROM image
         WHERE CAST(:png AS bytea) IS NOT NULL
         ON CONFLICT (image_id) DO UPDATE SET counts = excluded.counts
     )

@@ -107,6 +107,26 @@ def test_an_image_ends_once(db, job):
     assert db.execute(counts, {"id": claim.batch_id}).one() == (0, 1, 0)
 
 
+@pytest.mark.parametrize(("truth", "state", "kept"), [("a", "done", 1), ("b", "pending", 0)])
+def test_scores_are_kept_only_for_the_present_truth(db, job, truth, state, kept):
+    set_truth = text(
+        "UPDATE images SET truth = :truth WHERE id = (SELECT image_id FROM jobs WHERE id = :job)"
+    )
+    db.execute(set_truth, {"truth": "a" * 64, "job": job})
+    claim = jobs.claim_image(db, job, MODEL, 60)
+    db.execute(set_truth, {"truth": truth * 64, "job": job})
+    result = Result("", 9, 9, [Contour(np.array([[0.0, 0], [5, 0], [5, 5]]), 0.5)])
+    figures = dict.fromkeys(("error", "missed", "excess", "iou"), 0.5)
+    assert results.finish(db, claim, result, results.Scores([figures], 1, 1, 1, [[2.0]]), b"png")
+    stored = text("""
+        SELECT state, num_nonnulls(images.error, best_of_5, best_of_20),
+            num_nonnulls(contours.error, missed, excess, iou), num_nonnulls(counts)
+        FROM images JOIN contours ON image_id = id JOIN boundary_maps USING (image_id)
+        WHERE id = :id
+    """)
+    assert db.execute(stored, {"id": claim.image_id}).one() == (state, 3 * kept, 4 * kept, kept)
+
+
 def test_free_slots_go_to_the_batches_with_the_fewest_running(empty):
     migrate(empty)
     engine = connect(empty)

@@ -48,19 +48,18 @@ def test_truth_is_attached_and_replaced_with_no_second_extraction(client, tmp_pa
     assert counts == [4]
 
 
-def test_cancelled_scoring_keeps_the_contours_and_no_earlier_score(client, db, tmp_path):
+def test_new_truth_ends_the_earlier_scores_even_if_it_is_cancelled(client, db, tmp_path):
     photos, masks = write_photos(tmp_path, 2), tmp_path / "masks"
     batch = client.wait(client.submit(photos, CHEAP, truth=masks, boundaries="pb").batch)
-    # As new truth leaves an image that no worker has come to yet.
     db.execute(text(f"UPDATE batches SET model = 'absent' WHERE id = {batch.id}"))
-    waiting = f"batch_id = {batch.id} AND name = '000.png'"
-    db.execute(text(f"UPDATE images SET state = 'pending' WHERE {waiting}"))
-    assert client.cancel(batch).cancelled == 1
-    assert_as_extracted(next(client.results(batch)), photos / "000.png")
+    (masks / "000.png").write_bytes((masks / "001.png").read_bytes())
+    assert client.attach_truth(batch, masks).batch.pending == 1
     assert {c.image for c in client.contours(batch) if c.error is not None} == {"001.png"}
     assert client.image(batch, "000.png").error is None
     assert client.evaluation(batch).images == client.evaluation(batch).boundaries.images == 1
 
+    assert client.cancel(batch).cancelled == 1
+    assert_as_extracted(next(client.results(batch)), photos / "000.png")
     db.execute(text(f"UPDATE batches SET model = '{batch.model}' WHERE id = {batch.id}"))
     assert_scored(client, client.wait(client.retry(batch)), masks)
     assert client.evaluation(batch).boundaries.images == 2
