@@ -98,9 +98,9 @@ def _rival_run(graph: Graph, options: Options) -> Candidates:
 def select(
     graph: Graph,
     runs: Sequence[Candidates],
-    priors: Sequence[Contour],
     options: Options,
     model: Model,
+    priors: Sequence[Contour] = (),
 ) -> list[Contour]:
     """The best of the runs that `priors` guided: the next scale's priors, or the result."""
     found, side = Candidates.pooled(runs), max(graph.shape)
@@ -154,7 +154,7 @@ def stages(
     contours: list[Contour] = []
     for graph in prepare(photo, options, model, snapping=snapping):
         runs = [group(graph, prior, options, model) for prior in (None, *contours)]
-        contours = select(graph, runs, contours, options, model)
+        contours = select(graph, runs, options, model, contours)
         yield graph, contours
 
 

@@ -161,7 +161,7 @@ def test_runs_may_travel_as_bytes_and_finish_in_any_order(preset):
         runs = [pipeline.group(graph, prior, options, model) for prior in (None, *contours)]
         runs = [pipeline.Candidates.from_bytes(run.to_bytes()) for run in runs]
         random.Random(1).shuffle(runs)
-        chosen = pipeline.select(graph, runs, contours, options, model)
+        chosen = pipeline.select(graph, runs, options, model, contours)
         contours = contours_from_bytes(contours_to_bytes(chosen))
     assert len(contours) > 10
     assert same(contours, rimline.extract(pixels, preset=preset).contours)

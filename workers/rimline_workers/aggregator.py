@@ -39,7 +39,7 @@ def aggregate(job: Job, step: Step, runs: Mapping[int, Candidates]) -> Step | No
             raise JobGoneError
     graph = job.graph(step.scale)
     with process.timed("select"):
-        contours = pipeline.select(graph, found, step.priors, job.options, process.model)
+        contours = pipeline.select(graph, found, job.options, process.model, step.priors)
     if not graph.final:
         return fan_out(job, step.scale + 1, contours)
     finish(job, Result("", *graph.size, contours))

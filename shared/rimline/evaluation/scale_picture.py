@@ -44,7 +44,7 @@ def scale_picture(image: ImageLike, options: Options, model: Model, suffix: str 
     photo, rows, prior = load(image, options), [], None
     for graph, contours in stages(photo, options, model):
         only = replace(graph, coarsest=True, final=True)
-        alone = select(only, [group(only, None, options, model)], [], options, model)
+        alone = select(only, [group(only, None, options, model)], options, model)
         best = contours[0].points if contours else None
         rows.append(Row(graph, prior, best, alone[0].points if alone else None))
         prior = None if best is None else fourier_outline(best, options.coefficients)

@@ -48,7 +48,7 @@ def lessons(graphs: list[Graph], truth: Truth, options: Options, model: Model) -
     for graph in graphs:
         runs = [group(graph, prior, options, model) for prior in (None, *priors)]
         if graph is not graphs[-1]:
-            priors = select(graph, runs, priors, options, model)
+            priors = select(graph, runs, options, model, priors)
         pool = Pool(graph, Candidates.pooled(runs))
         if len(pool.candidates):
             curves = pool.curves_in(truth.height, truth.width).each()
