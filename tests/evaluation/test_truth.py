@@ -7,6 +7,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -22,6 +23,7 @@ BOTH = LABELS > 0
 WHITE = BOTH * np.uint8(255)
 BAND = cv2.dilate(WHITE, np.ones((7, 7))) > WHITE
 COLOURS = np.array([(0, 0, 0), (128, 0, 0), (0, 128, 0), *[(224, 224, 192)] * 253], np.uint8)
+VIRIDIS = [(68, 1, 84), (33, 145, 140), (253, 231, 36)]
 
 
 def stored(pixels, kind="PNG", palette=None):
@@ -48,6 +50,8 @@ BINARY = {
     "alpha": stored(np.dstack([255 - WHITE] * 3 + [WHITE])),
     "palette": stored(BOTH.astype(np.uint8), palette=COLOURS),
     "white first": stored((~BOTH).astype(np.uint8), palette=[(255, 255, 255), (0, 0, 0)]),
+    "lighter first": stored((~BOTH).astype(np.uint8), palette=VIRIDIS[::-2]),
+    "red on white": stored(BOTH.astype(np.uint8), palette=[(255, 255, 255), (200, 0, 0)]),
     "void": stored(np.where(BAND, 255, BOTH).astype(np.uint8)),
 }
 INSTANCES = {
@@ -56,6 +60,7 @@ INSTANCES = {
     "100, 255": stored(np.array([0, 100, 255], np.uint8)[LABELS]),
     "16-bit": stored(np.array([0, 26001, 26002], np.uint16)[LABELS]),
     "palette": stored(LABELS, palette=COLOURS),
+    "lightest first": stored(2 - LABELS, palette=VIRIDIS[::-1]),
     "voc": stored(np.where(BAND, 255, LABELS), palette=COLOURS),
     "colours": stored(COLOURS[LABELS]),
     "colours on white": stored(np.where(BOTH[..., None], COLOURS[LABELS], 255)),
@@ -72,6 +77,20 @@ def test_binary_masks(kind):
 def test_touching_instances_stay_apart(kind):
     masks = sorted(read_truth(INSTANCES[kind]).masks(), key=np.sum)
     assert np.array_equal(masks, [LABELS == 1, LABELS == 2])
+
+
+@pytest.mark.parametrize("value", [1, 2, 3, 10, 100])
+def test_a_dim_jpeg_mask_is_not_lost_in_its_ringing(value):
+    horse = ~skimage.data.horse()
+    (mask,) = read_truth(stored(horse * np.uint8(value), "JPEG")).masks()
+    assert (mask != horse).sum() < 0.15 * horse.sum()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF"])
+@pytest.mark.parametrize("name", ["chelsea", "astronaut", "coins"])
+def test_a_photo_is_not_taken_for_a_mask(name, kind):
+    with pytest.raises(TruthError, match=r"a\.jpg: this looks like a photo"):
+        read_truth(stored(getattr(skimage.data, name)(), kind), "a.jpg")
 
 
 def test_holes_are_filled_and_specks_dropped():

@@ -21,6 +21,10 @@ SMALL_LABELS = 32
 VOID = 255
 """PASCAL VOC's label for the thin, undecided band around each object."""
 VOID_WIDTH = 7
+PHOTO_BITS, PHOTO_TURNS = 3.0, 0.05
+"""A photo has many tones (their entropy, of 5 bits) and texture (the share of the pixels that are
+a middle tone's peak or trough). A soft mask has only the first, and a JPEG mask only the second."""
+PHOTO_SAMPLES = 128
 
 
 def read_mask(content: Path | bytes, source: str) -> Truth:
@@ -93,8 +97,28 @@ def _labels(image: Image.Image, lossy: bool) -> Array:
         values, grey = np.where(grey == floor, 0, values), grey - floor
     if not lossy and _are_labels(values):
         return _without_void(values)
+    if _is_photo(grey):
+        raise ImageError("this looks like a photo, not a mask")
+    return np.asarray(grey > _half_value(grey, lossy))
+
+
+def _half_value(grey: Array, lossy: bool) -> float:
     peak = grey.max()
-    return np.asarray(grey > (127 if grey.dtype == np.uint8 and peak > 191 else peak / 2))
+    if grey.dtype == np.uint8 and peak > 191:
+        return 127
+    if lossy and peak <= SMALL_LABELS:  # JPEG's ringing can double so low a value.
+        peak = np.bincount(values := grey[grey > 0], values, 1).argmax()
+    return float(peak / 2)
+
+
+def _is_photo(grey: Array) -> bool:
+    step = max(1, max(grey.shape) // PHOTO_SAMPLES)
+    tones = grey[::step, ::step].astype(np.float64)
+    tones /= tones.max() or 1
+    slopes, inner = np.diff(tones), tones[:, 1:-1]
+    turns = (slopes[:, 1:] * slopes[:, :-1] < 0) & (inner > 1 / 8) & (inner < 7 / 8)
+    shares = np.unique(np.minimum(32 * tones, 31) // 1, return_counts=True)[1] / tones.size
+    return bool(turns.sum() > PHOTO_TURNS * tones.size and -shares @ np.log2(shares) > PHOTO_BITS)
 
 
 def _palette_labels(image: Image.Image) -> Array | None:
@@ -106,6 +130,10 @@ def _palette_labels(image: Image.Image) -> Array | None:
         return None
     if used[0] != 0 or ((colours[1:] == 0).all(axis=1).any() and colours[0].any()):
         return None
+    # A quantizer numbers the colours in any order, so 0 need not be the background.
+    darkest = used[colours.max(axis=1).argmin()]
+    if (np.concatenate([*indices[[0, -1]], *indices[:, [0, -1]].T]) == darkest).mean() > 0.5:
+        indices = indices ^ np.uint8(darkest)
     if len(used) <= 2:
         return indices > 0
     return np.where(indices == VOID, 0, indices) if _are_labels(indices) else None
