@@ -65,6 +65,11 @@ def test_overlays_from_an_archive(rimline):
         assert overlay.size == (160, 120)
 
 
+@pytest.mark.parametrize("name", ["mine.pdf", "mine.svg"])
+def test_a_scale_drawing_can_be_made_again(rimline, name):
+    assert [rimline(f"scales images/a.jpg -o {name}").status for _ in range(2)] == [0, 0]
+
+
 @pytest.mark.parametrize("name", ["mine.png", "mine.jpg"])
 def test_the_scale_picture_replaces_its_own_kind_and_no_other_picture(rimline, name):
     assert [rimline(f"scales images/a.jpg -o {name}").status for _ in range(2)] == [0, 0]

@@ -112,12 +112,13 @@ def test_an_export_replaces_its_earlier_self(results, form, output):
     [
         ("yolo", "blank.txt", "3 0.10000000 0.10000000 0.20000000 0.20000000\n"),
         ("yolo", "blank.txt", "0 0.1 0.1 0.2 0.2 0.3 0.1\n"),
+        ("yolo", "blank.txt", "0 0.50000000 0.50000000 0.20000000 0.30000000\n"),
         ("yolo", "blank.txt", "a caption"),
         ("svg", "blank.svg", '<svg xmlns="http://www.w3.org/2000/svg">\n</svg>\n'),
         ("mask", "blank.png", "a photo"),
     ],
 )
-def test_a_user_s_own_file_is_kept_in_a_folder_and_in_a_zip(results, form, name, content):
+def test_a_user_s_own_file_is_kept_in_a_folder_in_a_zip_and_alone(results, form, name, content):
     for output in ("out", "out.zip"):
         save(results[:1], Export(form), Path(output))
     Path("out", name).write_text(content)
@@ -125,10 +126,18 @@ def test_a_user_s_own_file_is_kept_in_a_folder_and_in_a_zip(results, form, name,
         archive.writestr(name, content)
     Path("damaged.zip").write_text(content)
     before = tree()
-    for output in ("out", "out.zip", "damaged.zip"):
+    for output in ("out", "out.zip", "damaged.zip", f"out/{name}"):
         with pytest.raises(RimlineError, match="Rimline did not write it"):
             save(results, Export(form), Path(output))
     assert tree() == before
+
+
+@pytest.mark.parametrize("content", [b"\xff\xd8\xff\xe0", b"MATLAB".ljust(124) + b"\0\1IM"])
+def test_text_does_not_replace_a_binary_file(results, content):
+    Path("photos/scan").write_bytes(content)
+    with pytest.raises(RimlineError, match="Rimline did not write it"):
+        save(results, Export(), Path("photos/scan"))
+    assert Path("photos/scan").read_bytes() == content
 
 
 @pytest.mark.parametrize(
@@ -153,6 +162,14 @@ def test_pictures_written_among_the_photos_are_not_taken_for_photos(results, pho
         save(results, Export("mask"), Path("photos/masks"), inputs=photos)
     assert [source.name for source in walk(photos[:1])] == ["blank.png", "pets/猫 1.jpg"]
     assert len(list(walk([Path("photos/masks")]))) == 2
+
+
+def test_a_folder_of_labels_hides_no_photos_and_may_take_pictures(results, photos):
+    for folder in ("photos/new", "photos/out"):
+        save(results, Export("yolo"), Path(folder), inputs=photos)
+    Path("photos/new/a.jpg").write_bytes(b"input")
+    save(results, Export("mask"), Path("photos/out"), inputs=photos)
+    assert [s.name for s in walk(photos[:1])] == ["blank.png", "new/a.jpg", "pets/猫 1.jpg"]
 
 
 def test_a_pipe_is_written_to_and_not_replaced(results):

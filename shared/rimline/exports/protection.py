@@ -1,7 +1,7 @@
 """Which existing files an output may replace."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rimline.errors import RimlineError
@@ -9,20 +9,32 @@ from rimline.exports.signature import is_own
 from rimline.photos.source import is_image
 from rimline.photos.sources import OUTPUT_MARK
 
+TEXT_BYTES = 128
+"""A binary file has a NUL this early."""
 
-def check_replaceable(file: Path, inputs: "Inputs", *, named: bool) -> None:
-    """A text file that the user `named` as the output is replaced, whatever it holds."""
+Replaceable = Callable[[Path], bool]
+
+
+def check_replaceable(file: Path, inputs: "Inputs", replaceable: Replaceable) -> None:
     if inputs.holds(file):
         raise RimlineError(f"{file} is one of the inputs; choose another output")
     # A stored batch does not know where its photos came from, and a.png's mask is a.png.
-    guarded = not named or is_image(file.name) or file.suffix.lower() == ".zip"
-    if guarded and file.is_file() and file.stat().st_size and not _is_own(file):
+    if file.is_file() and file.stat().st_size and not replaceable(file):
         raise RimlineError(
             f"{file} would be replaced, and Rimline did not write it; choose another output"
         )
 
 
-def _is_own(path: Path) -> bool:
+def is_text_or_export(path: Path) -> bool:
+    """A text file that the user names as the one output is replaced, whatever it holds."""
+    with path.open("rb") as file:
+        start = file.read(TEXT_BYTES)
+    binary = is_image(path.name, start) or path.suffix.lower() == ".zip" or b"\0" in start
+    return not binary or is_export(path)
+
+
+def is_export(path: Path) -> bool:
+    """Whether it is one image's file as Rimline wrote it, or a zip of nothing else."""
     if path.suffix.lower() != ".zip":
         with path.open("rb") as file:
             return is_own(path.name, file)

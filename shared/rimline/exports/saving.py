@@ -10,10 +10,16 @@ from pathlib import Path
 from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.exports.formats import BY_SUFFIX, Export
-from rimline.exports.protection import Inputs, check_replaceable
+from rimline.exports.protection import (
+    Inputs,
+    Replaceable,
+    check_replaceable,
+    is_export,
+    is_text_or_export,
+)
 from rimline.exports.streams import Files, Photos, files, stream, zipped
 from rimline.photos.source import is_image
-from rimline.photos.sources import OUTPUT_MARK
+from rimline.photos.sources import OUTPUT_MARK, walk
 
 
 def save(
@@ -59,11 +65,13 @@ def check_output(export: Export, output: Path | None, inputs: Sequence[Path] = (
         check_file(output, inputs)
 
 
-def check_file(output: Path, inputs: Sequence[Path]) -> None:
-    """Refuse a file that is an input or a user's own picture or zip, or cannot be made."""
+def check_file(
+    output: Path, inputs: Sequence[Path], replaceable: Replaceable = is_text_or_export
+) -> None:
+    """Refuse a file that is an input, that exists and is not `replaceable`, or cannot be made."""
     if output.is_dir():
         raise RimlineError(f"{output} is a folder; name a file")
-    check_replaceable(output, Inputs(inputs), named=True)
+    check_replaceable(output, Inputs(inputs), replaceable)
     if not _is_stream(output):
         _check_writable(output.parent)
 
@@ -71,12 +79,12 @@ def check_file(output: Path, inputs: Sequence[Path]) -> None:
 def check_place(output: Path, suffix: str, inputs: Sequence[Path]) -> None:
     """Refuse an output that `save_files` could not safely fill with files that end in `suffix`."""
     if _is_one_file(output, suffix):
-        check_file(output, inputs)
+        check_file(output, inputs, is_export)
         return
     if not output.is_dir() and (output.suffix.lower() in BY_SUFFIX or is_image(output.name)):
         raise RimlineError(f"{output}: the files end in {suffix}; name a folder or a .zip")
     _check_writable(output)
-    if is_image(f"a{suffix}") and Inputs(inputs).covers(output) and any(output.glob("*")):
+    if _would_pass_for_photos(output, suffix, Inputs(inputs)) and _holds_images(output):
         raise RimlineError(f"{output} holds input images; choose a new folder for the output")
 
 
@@ -111,20 +119,20 @@ def save_files(entries: Files, output: Path, suffix: str, inputs: Sequence[Path]
     """Write files that end in `suffix` to a folder, a `.zip`, or one file of that kind."""
     check_place(output, suffix, inputs)
     if not _is_one_file(output, suffix):
-        _save_folder(entries, output.resolve(), Inputs(inputs))
+        _save_folder(entries, output.resolve(), suffix, Inputs(inputs))
     elif output.suffix.lower() == ".zip":
         save_bytes(zipped(entries), output)
     elif contents := _only(entries, output):
         save_bytes(contents, output)
 
 
-def _save_folder(entries: Files, folder: Path, inputs: Inputs) -> None:
+def _save_folder(entries: Files, folder: Path, suffix: str, inputs: Inputs) -> None:
     exists = folder.exists()
-    needs_mark = inputs.covers(folder) and not any(folder.glob("*"))
+    needs_mark = _would_pass_for_photos(folder, suffix, inputs)
     with _staging(folder if exists else folder.parent) as staging:
         for name, content in entries:
             if exists:
-                check_replaceable(folder / name, inputs, named=False)
+                check_replaceable(folder / name, inputs, is_export)
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).write_bytes(content)
         if needs_mark:
@@ -136,6 +144,14 @@ def _save_folder(entries: Files, folder: Path, inputs: Inputs) -> None:
             (place := folder / Path(parent).relative_to(staging)).mkdir(exist_ok=True)
             for name in names:
                 Path(parent, name).replace(place / name)
+
+
+def _would_pass_for_photos(folder: Path, suffix: str, inputs: Inputs) -> bool:
+    return is_image(f"a{suffix}") and inputs.covers(folder)
+
+
+def _holds_images(folder: Path) -> bool:
+    return folder.is_dir() and any(walk([folder]))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ PNG_HEADER_BYTES = 33
 SEARCHED_BYTES = 128
 # Text has no comment, as YOLO allows none. An editor that saves it leaves another layout.
 LAYOUTS = {
-    ".txt": rb"(0( -?\d\.\d{8})+\n)*",
+    ".txt": rb"(0(( -?\d\.\d{8}){2}){3,}\n)*",
     ".svg": rb"<svg .*\n<title>[^<]*</title>\n<g .*\n(<polygon \S+ data-rank=.*\n)*</g>\n</svg>\n",
 }
 MOST_TEXT_BYTES = 2**26
