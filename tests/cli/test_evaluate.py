@@ -28,6 +28,20 @@ def test_two_runs_are_compared(rimline):
     )
 
 
+def test_runs_and_photos_pair_however_their_accents_are_stored(rimline):
+    Path("images/b.jpg").rename("images/e\u0301.jpg")
+    Path("masks/b.png").rename("masks/\u00e9.png")
+    for run, name in (("mac.jsonl", "e\u0301.jpg"), ("linux.jsonl", "\u00e9.jpg")):
+        write_results(run, 0, 160, ["a.jpg", name, "sub/a.jpg"])
+    status, out, err = rimline("evaluate mac.jsonl linux.jsonl --truth masks --json -o r.html")
+    assert (status, err, json.loads(out)["images"]) == (0, "", 3)
+
+
+def test_masks_are_not_scored_as_boundary_maps(rimline):
+    status, out, err = rimline("evaluate masks --truth masks")
+    assert (status, out, err.count("filled areas")) == (2, "", 3)
+
+
 def test_stored_errors_give_the_same_means(rimline):
     rimline("extract images --size 96 --truth masks -o r.jsonl")
     fresh, stored = (
@@ -72,11 +86,13 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(rimline):
         ("twice.jsonl --truth masks", "2 results for b.jpg"),
         ("images/a.jpg --truth masks", "give a JSON Lines"),
         ("r.jsonl --truth masks -o r.jsonl", "one of the inputs"),
+        ("maps.zip --truth masks", "unpack it"),
         ("masks", "need --truth"),
     ],
 )
 def test_mistakes_get_one_line(rimline, line, cause):
     write_results("r.jsonl", 0, 160)
+    Path("maps.zip").touch()
     write_results("twice.jsonl", 0, 160, ["b.jpg", "b.jpg"])
     status, _, err = rimline(f"evaluate {line}")
     assert (status, err.count("\n")) == (2, 1)

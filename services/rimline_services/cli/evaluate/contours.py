@@ -16,7 +16,7 @@ from rimline.photos import read_photo
 from rimline.photos.source import Source
 from rimline.photos.sources import walk
 from rimline_services.cli.common import matched_truth
-from rimline_services.cli.evaluate.runs import Outcome, Run
+from rimline_services.cli.evaluate.runs import Outcome, Run, composed
 from rimline_services.cli.terminal import Progress, Tally, counted, say
 
 
@@ -98,7 +98,7 @@ def _report(
         for result in run.results():
             if case := cases.get(result.image):
                 case.results[label] = result
-    sources = {source.name: source for source in walk(images) if source.name in cases}
+    sources = {name: source for source in walk(images) if (name := composed(source.name)) in cases}
     for name, case in cases.items():
         if load := loaders.get(name):
             case.truth = [ring for region in load().objects for ring in outlines(region)]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from rimline.arrays import Array
@@ -15,9 +16,12 @@ from rimline.evaluation.boundary_scores import (
 )
 from rimline.photos import read_photo
 from rimline.photos.source import text_name
-from rimline_services.cli.evaluate.runs import Outcome
+from rimline_services.cli.evaluate.runs import Outcome, composed
 from rimline_services.cli.local.job import LocalJob, Task
 from rimline_services.cli.terminal import Tally
+
+WIDEST_LINE = 0.1
+"""As a share of the map's long side."""
 
 
 def evaluate_maps(
@@ -28,10 +32,12 @@ def evaluate_maps(
     runs = {}
     for folder in folders:
         values = LocalJob([folder], truth, jobs, tally).map(_counts, "Scoring")
-        runs[text_name(str(folder))] = {s.name: v for s, v in values if isinstance(v, np.ndarray)}
+        scored = {composed(s.name): v for s, v in values if isinstance(v, np.ndarray)}
+        runs[text_name(str(folder))] = scored
     shared = set.intersection(*map(set, runs.values()))
     if not shared:
-        raise RimlineError(f"{' and '.join(runs)}: no scored map is in every one of them")
+        cause = "no scored map is in every one of them" if len(runs) > 1 else "no map was scored"
+        raise RimlineError(f"{' and '.join(runs)}: {cause}")
     left_out = sorted(set().union(*runs.values()) - shared)
     tally.warn(f"{name}: left out, since only some folders have it" for name in left_out)
     counts = {label: [run[name] for name in sorted(shared)] for label, run in runs.items()}
@@ -55,4 +61,11 @@ def maps_outcome(summaries: Mapping[str, BoundarySummary], totals: Mapping[str, 
 def _counts(task: Task) -> Array | None:
     if task.truth is None:
         return None
-    return boundary_counts(read_photo(task.source.open()).pixels[..., 0], task.truth())
+    strength = read_photo(task.source.open()).pixels[..., 0]
+    side = max(9, round(WIDEST_LINE * max(strength.shape)))
+    if cv2.erode(strength, np.ones((side, side), np.uint8), borderValue=(0,)).max() > 127:
+        raise RimlineError(
+            "this has filled areas, and a boundary map is light lines on black; "
+            "to score contours, give their JSON Lines file"
+        )
+    return boundary_counts(strength, task.truth())

@@ -1,8 +1,9 @@
 """A result file and a stored batch behind one interface, and what evaluating them gives."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,6 +12,7 @@ from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.evaluation.tables import Table
 from rimline.exports.jsonl import read_results
+from rimline.photos.archives import is_archive
 from rimline_services.cli.terminal import Tally
 
 if TYPE_CHECKING:
@@ -24,7 +26,18 @@ class Outcome:
     report: Callable[[], bytes]
 
 
+def composed(name: str) -> str:
+    """One spelling for a name, whose accents macOS stores apart from their letters."""
+    return unicodedata.normalize("NFC", name)
+
+
+def with_composed_names(results: Iterable[Result]) -> Iterator[Result]:
+    return (replace(result, image=composed(result.image)) for result in results)
+
+
 class Run(Protocol):
+    """Its images go by their `composed` names."""
+
     def results(self) -> Iterator[Result]: ...
 
     def scored(self, tally: Tally) -> Collection[str]:
@@ -42,7 +55,7 @@ class FileRun:
     path: Path
 
     def results(self) -> Iterator[Result]:
-        return read_results(self.path)
+        return with_composed_names(read_results(self.path))
 
     def scored(self, tally: Tally) -> Collection[str]:
         # A file does not say whether an image without contours had truth, so it counts against.
@@ -64,6 +77,8 @@ def open_run(name: str, cleanup: ExitStack) -> Run:
         raise RimlineError(f"{name} is a folder; boundary maps are compared only with each other")
     if path.suffix in (".csv", ".geojson"):
         raise RimlineError(f"{name}: evaluate reads JSON Lines; write the results as a .jsonl file")
+    if is_archive(path):
+        raise RimlineError(f"{name} is an archive; unpack it first")
     if path.is_file():
         return FileRun(path)
     if path.exists():

@@ -8,6 +8,7 @@ from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.evaluation.boundary_scores import BoundarySummary
 from rimline.evaluation.scores import outlines
+from rimline_services.cli.evaluate.runs import composed, with_composed_names
 from rimline_services.cli.terminal import Tally, counted
 from rimline_services.client import Client
 
@@ -29,10 +30,10 @@ class StoredRun:
         if self._batch.cancelled:
             cancelled = counted(self._batch.cancelled, "cancelled image")
             raise RimlineError(f"batch {name} has {cancelled}; `rimline retry` finishes it")
-        self._images = {image.name: image for image in self._client.images(self._batch)}
+        self._images = {composed(image.name): image for image in self._client.images(self._batch)}
 
     def results(self) -> Iterator[Result]:
-        return self._client.results(self._batch)
+        return with_composed_names(self._client.results(self._batch))
 
     def scored(self, tally: Tally) -> Collection[str]:
         for image in self._images.values():
