@@ -5,7 +5,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -60,13 +60,34 @@ def read_arrays(path: Path) -> dict[str, Array]:
     return arrays
 
 
-@cache
+def is_model_file(path: Path) -> bool:
+    try:
+        read_arrays(path)
+    except ModelError:
+        return False
+    return True
+
+
 def load_model(path: Path | None = None) -> Model:
-    """The shipped model, with the arrays of a file from `rimline fit` laid over it."""
+    """The shipped model, with the arrays that a file from `rimline fit` holds now laid over it."""
     if path is None:
-        files = sorted(SHIPPED.glob("*.npz"))
-        return Model({name: array for file in files for name, array in read_arrays(file).items()})
-    shipped, own = load_model(None), read_arrays(path)
+        return _shipped()
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise ModelError(f"{path}: cannot read the model file: {error.strerror}") from error
+    return _fitted(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@cache
+def _shipped() -> Model:
+    files = sorted(SHIPPED.glob("*.npz"))
+    return Model({name: array for file in files for name, array in read_arrays(file).items()})
+
+
+@lru_cache(16)
+def _fitted(path: Path, _identity: tuple[int, ...]) -> Model:
+    shipped, own = _shipped(), read_arrays(path)
     for name, array in own.items():  # The kernels trust these shapes.
         like = shipped.arrays.get(name)
         fits = like is not None and (like.shape, like.dtype) == (array.shape, array.dtype)

@@ -1,6 +1,7 @@
 """What a user can choose. Equal options and an equal model give equal contours."""
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, Literal, Self, TypedDict, Unpack, get_args
 
 from rimline.errors import OptionError
@@ -63,8 +64,13 @@ class Options:
             if (value := getattr(self, name)) not in allowed:
                 raise OptionError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
         for name, (low, high) in RANGES.items():
-            if type(value := getattr(self, name)) is not int or not low <= value <= high:
+            whole = isinstance(value := getattr(self, name), Integral)
+            if not whole or value is True or not low <= value <= high:
                 raise OptionError(f"{name} must be a whole number from {low} to {high}: {value!r}")
+            object.__setattr__(self, name, int(value))  # NumPy's numbers are not JSON.
+        if self.frame not in (True, False):
+            raise OptionError(f"frame must be True or False, not {self.frame!r}")
+        object.__setattr__(self, "frame", bool(self.frame))
 
     @property
     def follows_edges(self) -> bool:

@@ -198,12 +198,24 @@ def test_any_picture_gives_sound_polygons(height, width, blur, size, choices, se
 
 @pytest.mark.parametrize(
     "choices",
-    [{"cues": "sobel"}, {"size": 5}, {"priors": 2.0}, {"preset": "fast"}, {"siz": 3}],
+    [
+        {"cues": "sobel"},
+        {"size": 5},
+        {"priors": 2.0},
+        {"frame": "False"},
+        {"preset": "fast"},
+        {"siz": 3},
+    ],
     ids=str,
 )
 def test_a_bad_option_is_named(choices):
     with pytest.raises(OptionError, match=next(iter(choices))):
         rimline.extract(np.zeros((4, 4), np.uint8), **choices)
+
+
+def test_options_from_numpy_are_plain_values():
+    options = Options.of(size=np.int64(300), frame=np.False_)
+    assert repr(options) == repr(Options(size=300, frame=False))
 
 
 def test_the_library_loads_no_server_code():

@@ -48,6 +48,30 @@ def test_a_bad_example_is_named_and_the_rest_are_used(tmp_path, capfd):
     assert "grouping/pb/prior/log_ratios" in read_arrays(tmp_path / "a.npz")
 
 
+@pytest.mark.usefixtures("examples")
+def test_fitting_replaces_only_a_model(tmp_path, capfd):
+    np.savez("data.npz", mine=[1])
+    (tmp_path / "masks/0.mat").write_bytes(b"MATLAB")
+    (tmp_path / "old.npz").write_bytes(model_file({}))
+    fit = ["fit", "images", "--truth", "masks", "--preset", "paper", "-o"]
+    for name in ("data.npz", "masks/0.mat"):
+        before = (tmp_path / name).read_bytes()
+        assert (main([*fit, name]), (tmp_path / name).read_bytes()) == (2, before)
+        assert "Rimline did not write it" in capfd.readouterr().err
+    (tmp_path / "masks/0.mat").unlink()
+    assert main([*fit, "old.npz"]) == 0
+    assert read_arrays(tmp_path / "old.npz")
+
+
+def test_a_model_file_is_read_again_only_once_it_has_changed(tmp_path):
+    name = "grouping/pb/prior/log_ratios"
+    for change in (1, 2):
+        (tmp_path / "new").write_bytes(model_file({name: load_model()[name] + change}))
+        path = (tmp_path / "new").replace(tmp_path / "live.npz")
+        assert np.array_equal(load_model(path)[name], load_model()[name] + change)
+        assert load_model(path) is load_model(path)
+
+
 @pytest.mark.parametrize("jointly", [False, True])
 def test_tables_recover_a_known_posterior(jointly):
     rng, tally = np.random.default_rng(0), Tally()

@@ -13,7 +13,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from celery import Celery
 from sqlalchemy import Connection
 
-from rimline.model import load_model
+from rimline.model import Model
 from rimline_store import activity, jobs
 from rimline_store.batches import wake_dispatchers
 from rimline_store.database import OUTAGES, connect
@@ -34,9 +34,9 @@ log = logging.getLogger(__name__)
 class Process:
     """Made after the fork, which neither an engine nor a file store survives."""
 
-    def __init__(self, settings: Settings, app: Celery) -> None:
+    def __init__(self, settings: Settings, app: Celery, model: Model) -> None:
         self.lease = settings.lease
-        self.model = load_model(settings.model)
+        self.model = model
         self.files = FileStore(settings.required("storage"))
         self.sender = Sender(app, settings.runs_per_message)
         self.job: str | None = None

@@ -25,14 +25,15 @@ def run_worker(settings: Settings) -> int:
     """Works until told to stop, and gives the exit status."""
     # Before the fork: bad settings are reported once, and the pool shares the model's memory.
     database_url(settings)
-    queue = queue_name(load_model(settings.model).version)
+    model = load_model(settings.model)
+    queue = queue_name(model.version)
     app = make_app(settings)
     with ProcessPoolExecutor(1) as apart:  # The store's threads would not survive the fork.
         apart.submit(_check_store, settings.required("storage")).result()
 
     @cache
     def process() -> Process:
-        return Process(settings, app)
+        return Process(settings, app, model)
 
     def prepare(*jobs: str) -> None:
         for job in jobs:

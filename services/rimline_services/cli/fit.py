@@ -76,12 +76,12 @@ def fit(
     """
     from rimline.exports.saving import check_file, save_bytes
     from rimline.fitting import boundaries, plan
-    from rimline.model import load_model, model_file, read_arrays
+    from rimline.model import is_model_file, load_model, model_file, read_arrays
     from rimline.pipeline import source_size
 
     if truth is None:
         raise RimlineError("fitting needs ground truth; add --truth PATH")
-    check_file(output, [*paths, truth])
+    check_file(output, [*paths, truth], is_model_file)
     base, kept, tally = load_model(model), read_arrays(model) if model else {}, Tally()
     examples = Examples(paths, truth, tally)
     if detectors:

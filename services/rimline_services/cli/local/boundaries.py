@@ -14,7 +14,7 @@ from rimline.errors import RimlineError
 from rimline.exports.pictures import encode
 from rimline.exports.saving import save_files
 from rimline.exports.streams import FileNames
-from rimline.model import load_model
+from rimline.model import Model, load_model
 from rimline.options import Cues
 from rimline_services.cli.local.job import LocalJob, Task
 from rimline_services.cli.terminal import counted
@@ -34,11 +34,11 @@ def write_boundaries(
     model: Path | None,
     jobs: int | None,
 ) -> None:
-    load_model(model)
+    work = partial(_map, cues, load_model(model))
     job, names, counts = LocalJob(paths, truth, jobs), FileNames(".png"), []
 
     def files() -> Generator[tuple[str, bytes]]:
-        for source, found in job.map(partial(_map, cues, model), "Finding boundaries"):
+        for source, found in job.map(work, "Finding boundaries"):
             if isinstance(found, RimlineError):
                 continue
             if found.truth_problem:
@@ -59,8 +59,8 @@ def write_boundaries(
     job.finish(output)
 
 
-def _map(cues: Cues, model: Path | None, task: Task) -> Map:
-    strength = boundaries_with(task.source.open(), cues, load_model(model)).to_uint8()
+def _map(cues: Cues, model: Model, task: Task) -> Map:
+    strength = boundaries_with(task.source.open(), cues, model).to_uint8()
     png = encode(strength, ".png")
     if task.truth is None:
         return Map(png)

@@ -10,7 +10,7 @@ from pathlib import Path
 from rimline.contour import Result
 from rimline.errors import RimlineError
 from rimline.exports.saving import save
-from rimline.model import load_model
+from rimline.model import Model, load_model
 from rimline.options import Options
 from rimline.photos.source import Source
 from rimline.pipeline import extract_with
@@ -26,7 +26,7 @@ def write_contours(
     model: Path | None,
     jobs: int | None,
 ) -> None:
-    load_model(model)
+    work = partial(_extract, options, load_model(model))
     job = LocalJob(paths, truth, jobs)
     inputs = [*job.inputs, model] if model else job.inputs
     bar = bool(output.path) or not sys.stdout.isatty()  # Results and a bar would garble each other.
@@ -34,7 +34,7 @@ def write_contours(
 
     def results() -> Generator[Result]:
         nonlocal current
-        for current, value in job.map(partial(_extract, options, model), "Extracting", bar=bar):
+        for current, value in job.map(work, "Extracting", bar=bar):
             if isinstance(value, RimlineError):
                 yield Result(current.name, failure=str(value))
                 continue
@@ -48,9 +48,9 @@ def write_contours(
     job.finish(output.path)
 
 
-def _extract(options: Options, model: Path | None, task: Task) -> tuple[Result, str | None]:
+def _extract(options: Options, model: Model, task: Task) -> tuple[Result, str | None]:
     """An image's contours, which bad truth does not cost it, and what was wrong with the truth."""
-    result = extract_with(task.source.open(), options, load_model(model))
+    result = extract_with(task.source.open(), options, model)
     result = replace(result, image=task.source.name)
     if task.truth is None:
         return result, None
