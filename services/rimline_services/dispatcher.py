@@ -18,6 +18,7 @@ from rimline_store.database import Lock, connect, lock, transaction
 from rimline_store.files import FileStore
 from rimline_store.logs import first_line
 from rimline_store.settings import Settings
+from rimline_workers.broker import wait_for_broker
 from rimline_workers.messages import Sender, make_app
 
 SHORTEST_PAUSE, LONGEST_PAUSE, IDLE_PAUSE = 0.005, 0.2, 0.5
@@ -33,7 +34,8 @@ class Dispatcher:
         self._settings = settings
         self._engine = connect(settings, connections=3)
         self._files = FileStore(settings.required("storage"))
-        self._sender = Sender(make_app(settings), settings.runs_per_message)
+        wait_for_broker(app := make_app(settings))
+        self._sender = Sender(app, settings.runs_per_message)
         self._pause = LONGEST_PAUSE / 4
         self._recovered = self._tidied = 0.0
 

@@ -32,7 +32,8 @@ def open_batch(
         )
     for field, value in wanted.items():
         if getattr(batch, field) != value:
-            raise ConflictError(f"batch {name} exists and differs in its {field}: use another name")
+            advice = "ask for the same, or use another name"
+            raise ConflictError(f"batch {name} exists and differs in its {field}: {advice}")
     return int(batch.id)
 
 

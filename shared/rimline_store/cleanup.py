@@ -50,6 +50,7 @@ def free_storage(engine: Engine, store: FileStore) -> bool:
     with engine.connect() as db:
         if not db.scalar(HAS_WORK):
             return False
+    store.check()  # In another store, every file would seem to be gone already.
     with transaction(engine) as db:
         lock(db, Lock.FILES)
         # The rows' removal must be on disk before their files go.

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, exc, func, make_u
 
 from rimline_store.errors import SettingsError
 from rimline_store.logs import first_line
-from rimline_store.settings import Settings
+from rimline_store.settings import ENCODING_ADVICE, Settings
 
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 
@@ -60,11 +60,15 @@ class BinaryCursor(psycopg.Cursor[Any]):
 
 def database_url(settings: Settings) -> URL:
     try:
-        url = make_url(settings.required("database_url"))
+        url = make_url(written := settings.required("database_url"))
     except (exc.ArgumentError, ValueError):
         url = None
-    if url is None or not url.drivername.startswith("postgres"):
-        raise SettingsError("RIMLINE_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME")
+    # What follows an @ in the password would be taken for the host, and printed as one.
+    cut_short = url and url.password is not None and written.split(":", 2)[2].count("@") > 1
+    if url is None or cut_short or not url.drivername.startswith("postgres"):
+        raise SettingsError(
+            f"RIMLINE_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME, {ENCODING_ADVICE}"
+        )
     return url.set(drivername="postgresql+psycopg")
 
 
@@ -96,10 +100,10 @@ def transaction(engine: Engine) -> Iterator[Connection]:
 
 @contextmanager
 def reporting_outages() -> Iterator[None]:
-    """For a command that does not wait: an outage becomes a one-line error."""
+    """For a command that does not wait: an outage or a refusal becomes a one-line error."""
     try:
         yield
-    except OUTAGES as error:
+    except (*OUTAGES, exc.ProgrammingError) as error:
         raise SettingsError(f"cannot use RIMLINE_DATABASE_URL: {first_line(error)}") from error
 
 

@@ -45,6 +45,19 @@ def _outages() -> Iterator[None]:
         raise StorageError(f"the image store failed: {first_line(error)}") from error
 
 
+def _check_aws_variables() -> None:
+    """The mistakes on which the S3 client panics, or says only "builder error"."""
+    for name, value in os.environ.items():
+        if name.startswith("AWS_") and not value.isprintable():
+            raise SettingsError(f"{name} has a line ending or another control character in it")
+        if name in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL") and value:
+            plain = value.startswith("http://") and "AWS_ALLOW_HTTP" in os.environ
+            if not (plain or value.startswith("https://")):
+                raise SettingsError(
+                    f"{name} must begin with https://, or with http:// beside AWS_ALLOW_HTTP=true"
+                )
+
+
 class FileStore:
     """`location` is a folder or `s3://BUCKET/PREFIX`, reached by the usual `AWS_*` variables."""
 
@@ -54,13 +67,16 @@ class FileStore:
         self._threads = ThreadPoolExecutor(PARALLEL_CALLS)
         with _outages():
             if location.startswith("s3://"):
+                _check_aws_variables()
                 # The queue and the client do the waiting, so that no request hangs for minutes.
                 self._store = S3Store.from_url(
                     location,
                     retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
                 )
-            elif "://" in location:
-                raise SettingsError("RIMLINE_STORAGE must be a folder or s3://BUCKET/PREFIX")
+            elif "://" in location or location.lower().startswith(("s3:", "~")):
+                raise SettingsError(
+                    "RIMLINE_STORAGE must be a folder, spelled without ~, or s3://BUCKET/PREFIX"
+                )
             else:
                 self._folder = Path(location).absolute()
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -86,6 +86,7 @@ def add_images(
     max_backlog: int,
 ) -> Receipt:
     """Stores `files`, given by their digests, and records the entries. Safe to repeat."""
+    store.check()  # No worker would find a file that went to an unmounted or misspelled store.
     with transaction(engine) as db:
         lock(db, Lock.FILES, shared=True)  # No file is deleted between its check and its row.
         db.execute(TAKE_TURN, {"batch": batch_id})

@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from rimline_store.cores import usable_cores
 from rimline_store.errors import SettingsError
+
+ENCODING_ADVICE = "with the password percent-encoded (%40 for @, %2F for /)"
+SHORTEST_TOKEN = 16
 
 
 def default_home() -> Path:
@@ -27,7 +30,9 @@ def default_servers() -> Path:
 class Settings(BaseSettings):
     """docs/deployment.md describes each field."""
 
-    model_config = SettingsConfigDict(env_prefix="RIMLINE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="RIMLINE_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
 
     home: Path = Field(default_factory=default_home)
     servers: Path = Field(default_factory=default_servers)
@@ -37,7 +42,7 @@ class Settings(BaseSettings):
     model: Path | None = None
 
     url: str | None = None
-    token: SecretStr | None = Field(default=None, min_length=16)
+    token: SecretStr | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=8470, ge=0, le=65535)
     max_request_bytes: int = Field(default=520 * 2**20, gt=0)
@@ -50,7 +55,19 @@ class Settings(BaseSettings):
     attempts: int = Field(default=4, gt=0)
     time_limit: float = Field(default=600.0, gt=0)
 
-    log_level: str = Field(default="INFO", pattern="^(DEBUG|INFO|WARNING|ERROR)$")
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+
+    @field_validator("token")
+    @classmethod
+    def _long_enough(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is not None and len(token) < SHORTEST_TOKEN:
+            raise ValueError(f"it must have at least {SHORTEST_TOKEN} characters")
+        return token
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _in_capitals(cls, level: str) -> str:
+        return level.strip().upper()
 
     def required(self, name: str) -> str:
         """The text of a setting that this process cannot do without."""
@@ -67,4 +84,5 @@ def read_settings(**chosen: Any) -> Settings:
         return Settings(**{name: value for name, value in chosen.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        raise SettingsError(f"RIMLINE_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+        cause = first["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"RIMLINE_{str(first['loc'][0]).upper()}: {cause}") from None

@@ -18,10 +18,6 @@ from tests.service.helpers import new_batch, new_photo, write_photos
 
 RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
-SERVERS = {
-    "RIMLINE_DATABASE_URL": "postgresql:///rimline?host=/nowhere",
-    "RIMLINE_BROKER_URL": "redis+socket:///nowhere",
-}
 
 
 @pytest.fixture
@@ -138,27 +134,6 @@ def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
     batch = client.submit(write_photos(tmp_path, 1), model="a" * 16).batch
     assert "No worker has model aaaa" in rimline("status", batch.id)[1]
     client.delete(batch)
-
-
-@pytest.mark.parametrize(
-    ("variables", "command", "advice"),
-    [
-        ({"RIMLINE_HOME": "nowhere"}, "status", "start `rimline up`"),
-        ({"RIMLINE_TOKEN": "w" * 16}, "status", "token"),
-        ({"RIMLINE_TOKEN": "short"}, "serve", "RIMLINE_TOKEN"),
-        ({"RIMLINE_PORT": "0"}, "serve", "set RIMLINE_TOKEN"),
-        ({"RIMLINE_URL": "http://127.0.0.1:1"}, "status", "set RIMLINE_TOKEN"),
-        ({}, "worker", "set RIMLINE_DATABASE_URL"),
-        ({"RIMLINE_DATABASE_URL": "sqlite:///a"}, "migrate", "must be postgresql://"),
-        (SERVERS | {"RIMLINE_STORAGE": "elsewhere"}, "worker", "RIMLINE_STORAGE is not the store"),
-        ({"RIMLINE_LEASE": "soon"}, "dispatcher", "RIMLINE_LEASE"),
-    ],
-)
-def test_bad_settings_get_one_line_of_advice(rimline, variables, command, advice):
-    done = subprocess.run(
-        [*RIMLINE, command], env=os.environ | variables, capture_output=True, text=True, timeout=60
-    )
-    assert (done.returncode, advice in done.stderr, done.stderr.count("\n")) == (2, True, 1), done
 
 
 def test_run_survives_ctrl_c_and_sigkill_and_equals_extract(rimline, monkeypatch, tmp_path):

@@ -51,7 +51,8 @@ def test_only_the_api_is_published_and_only_on_loopback():
     assert "container_name" not in services["worker"]  # It would forbid --scale.
     variables = {name for s in services.values() for name in s["environment"]}
     known = {f"RIMLINE_{field.upper()}" for field in Settings.model_fields}
-    assert {name for name in variables if name.startswith("RIMLINE_")} <= known
+    outside = {"RIMLINE_HOME", "RIMLINE_SERVERS", "RIMLINE_URL", "RIMLINE_PORT"}
+    assert {name for name in variables if name.startswith("RIMLINE_")} == known - outside
 
 
 @pytest.fixture

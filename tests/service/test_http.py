@@ -156,6 +156,7 @@ def test_metrics_and_logs_follow_the_work(service, http, client):
 
     until(lambda: metrics().get(("rimline_images_total", "extracted")))
     assert (metrics()["rimline_workers",], metrics()["rimline_backlog_images",]) == (2, 0)
+    assert ("rimline_retries_total", "outage") in metrics()
     assert metrics()["rimline_stage_seconds_total", "group"] > 0
     until(
         lambda: f"batch={batch.id} image={image.id} " in service.children["worker"].log.read_text()

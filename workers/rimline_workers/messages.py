@@ -5,19 +5,16 @@ import math
 from collections.abc import Sequence
 
 from celery import Celery
-from kombu.exceptions import KombuError
-from redis import RedisError
 
-from rimline_store.errors import SettingsError
 from rimline_store.logs import first_line
 from rimline_store.settings import Settings
+from rimline_workers.broker import BROKER_OUTAGES, broker_url
 
 PREPARE = "rimline.prepare"
 GROUP = "rimline.group"
 IMAGES_A_MESSAGE = 4
 SECONDS_A_MESSAGE = 0.05
 """Work that is worth a message of its own, which costs a few milliseconds in all."""
-BROKER_OUTAGES = (KombuError, RedisError, OSError)
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +25,7 @@ def queue_name(model: str) -> str:
 
 
 def make_app(settings: Settings) -> Celery:
-    if not (broker := settings.required("broker_url")).startswith("redis"):
-        raise SettingsError("RIMLINE_BROKER_URL must be redis://:PASSWORD@HOST:PORT/0")
-    app = Celery("rimline", broker=broker, set_as_current=False, fixups=[])
+    app = Celery("rimline", broker=broker_url(settings), set_as_current=False, fixups=[])
     app.conf.update(
         task_serializer="json",
         accept_content=["json"],

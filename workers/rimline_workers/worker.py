@@ -13,6 +13,7 @@ from rimline_store.database import database_url
 from rimline_store.files import FileStore
 from rimline_store.settings import Settings
 from rimline_workers import tasks
+from rimline_workers.broker import wait_for_broker
 from rimline_workers.messages import GROUP, PREPARE, make_app, queue_name
 from rimline_workers.process import Process
 
@@ -30,6 +31,7 @@ def run_worker(settings: Settings) -> int:
     app = make_app(settings)
     with ProcessPoolExecutor(1) as apart:  # The store's threads would not survive the fork.
         apart.submit(_check_store, settings.required("storage")).result()
+    wait_for_broker(app)
 
     @cache
     def process() -> Process:

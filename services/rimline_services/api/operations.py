@@ -7,11 +7,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from rimline.errors import RimlineError
 from rimline.photos import MAX_PIXELS
 from rimline_services.api.service import Service, Shared, binary
 from rimline_services.schemas import MAX_FILES, Health, Limits, Status, Ticket, Token
 from rimline_store import activity
+from rimline_store.errors import SettingsError, StorageError
 from rimline_store.tickets import issue_ticket
 
 # The store's counters are named KIND:LABEL.
@@ -22,6 +22,8 @@ COUNTERS = {
     "runs": ("rimline_grouping_runs", "method", "Grouping runs."),
     "retries": ("rimline_retries", "kind", "Work that was sent or started again."),
 }
+# These start at 0, since Prometheus would miss the first rise of a series that was absent.
+RARE = ("images:failed", "retries:resend", "retries:restart", "retries:outage")
 
 router = APIRouter(tags=["operations"])
 probes = APIRouter(tags=["operations"])
@@ -80,7 +82,7 @@ class StoreCollector(Collector):
         yield GaugeMetricFamily("rimline_workers", "Live worker processes.", sum(workers.values()))
         for kind, (name, label, meaning) in COUNTERS.items():
             family = CounterMetricFamily(name, meaning, labels=[label])
-            for counter, value in sorted(totals.items()):
+            for counter, value in sorted((dict.fromkeys(RARE, 0.0) | totals).items()):
                 if counter.startswith(f"{kind}:"):
                     family.add_metric([counter.partition(":")[2]], value)
             yield family
@@ -108,6 +110,8 @@ def get_readiness(service: Shared) -> Health:
             if not is_current(db):
                 raise HTTPException(503, "the database is not up to date: run `rimline migrate`")
         service.files.check()
-    except RimlineError as error:  # Its message may name a bucket, and no token was shown.
-        raise HTTPException(503, "the image store or the schema is not as expected") from error
+    except StorageError as error:  # Its message may name a bucket, and no token was shown.
+        raise HTTPException(503, "the image store is out of reach, or is not set up") from error
+    except SettingsError as error:
+        raise HTTPException(503, str(error)) from error
     return Health()
