@@ -95,7 +95,10 @@ class Entry(Request):
 
     name: Name
     file: Digest | None = None
-    truth: Digest | None = Field(default=None, description="A `Truth.to_bytes()`.")
+    truth: Digest | None = Field(
+        default=None,
+        description="A mask or a BSDS `.mat` file in this request, or a `Truth.to_bytes()`.",
+    )
     failure: Annotated[Text, Field(min_length=1, max_length=1000)] | None = None
 
 
@@ -112,6 +115,7 @@ class Receipt(BaseModel):
     added: int = Field(description="New images. Each is on disk and will get a result.")
     known: int = Field(description="Images that the batch already had.")
     refused: list[Refusal]
+    passed_over: int = Field(default=0, description="Files in archives that are not images.")
 
 
 class StoredContour(BaseModel):
@@ -166,7 +170,22 @@ class PackedResult(BaseModel):
     points: str = Field(description="Base64 of big-endian int32 x, y in hundredths of a pixel.")
 
 
-class ContourQuery(Request):
+class Parameters(Request):
+    """A query string, in which a misspelled name is refused rather than left without effect."""
+
+    ticket: str | None = Field(default=None, description="Stands in for the token.")
+
+
+class ImageQuery(Parameters):
+    state: ImageState | None = None
+    name: Name | None = Field(default=None, description="With * and ? as globs.")
+    outlines: bool = Field(default=False, description="Add its best contour and distinct objects.")
+    sort: ImageSort = "id"
+    after: Cursor | None = None
+    limit: Limit = 100
+
+
+class ContourQuery(Parameters):
     batch: Id | None = Field(default=None, description="The default is every batch.")
     name: Name | None = Field(default=None, description="An image's name, with * and ? as globs.")
     distinct: bool | None = None

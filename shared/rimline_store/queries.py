@@ -82,12 +82,14 @@ def _page(db: Connection, page_keys: Select[Any], paging: Paging) -> Page:
 
 
 def contours_of(
-    db: Connection, batch_id: int, image_ids: Sequence[int], *, distinct_only: bool
+    db: Connection, batch_id: int, image_ids: Sequence[int], *, leading_only: bool
 ) -> Sequence[Row[Any]]:
+    """The leading ones are each image's best and its distinct objects."""
     query = select(contours).where(
         contours.c.batch_id == batch_id, contours.c.image_id.in_(image_ids)
     )
-    found = (query.where(contours.c.is_distinct) if distinct_only else query).subquery()
+    leading = (contours.c.rank == 1) | contours.c.is_distinct
+    found = (query.where(leading) if leading_only else query).subquery()
     return db.execute(_with_points(found).order_by(found.c.image_id, found.c.rank)).all()
 
 

@@ -7,16 +7,18 @@ import zipfile
 
 import numpy as np
 import pytest
+import skimage.data
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect, sync_playwright
+from sqlalchemy import text
 
 from rimline.contour import Contour, Result
-from rimline.exports.pictures import svg
+from rimline.exports.pictures import encode, svg
 from rimline.options import Options
 from rimline.photos.source import Source
 
 QUICK = Options(size=96, contours=4)
-HOSTILE = "<img src=x onerror=alert(1)>.png"
+HOSTILE = '<img src=x onerror=alert("%22")>.png'
 DROP = """files => {
     const dataTransfer = new DataTransfer();
     for (const [name, bytes] of files)
@@ -98,6 +100,8 @@ def test_folders_and_archives_are_taken(page, client, tmp_path):
         (tmp_path / name).write_bytes(disc())
     with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
         archive.writestr("b.png", disc())
+        for name in ("inner.zip", "notes.txt"):
+            archive.writestr(name, "")
     page.goto(client.gallery_link())
     page.get_by_label("Batch name").fill("folders")
     page.set_input_files("#pick-folder", tmp_path / "trip")
@@ -107,6 +111,7 @@ def test_folders_and_archives_are_taken(page, client, tmp_path):
     expect(page.locator(".card.done .clip")).to_have_text(
         ["trip/a.png", "trip/day/a.png", "more.zip/b.png"]
     )
+    expect(page.get_by_role("status")).to_contain_text("Passed over 2 files")
 
 
 def test_the_keyboard_steps_through_candidates_truth_and_scales(page, client, tmp_path):
@@ -156,9 +161,45 @@ def test_a_large_batch_comes_in_pages(page, client):
     page.keyboard.press("ArrowRight")
     expect(page.get_by_role("dialog", name="60.png")).to_be_visible()
     page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="60.png")).to_be_focused()
+    page.reload()
     expect(page.locator(".card")).to_have_count(2)
     page.get_by_label("Find by name").fill("6")
     expect(page.locator(".card")).to_have_count(8)
+
+    page.locator(".card").first.click()
+    expect(page.locator("#viewer")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#viewer")).to_be_hidden()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Drop photos here")).to_be_visible()
+    page.go_forward()
+    expect(page.locator(".card")).to_have_count(8)
+
+
+def test_a_thumbnail_shows_the_contour_that_its_score_belongs_to(page, client, db):
+    batch = client.open_batch("whole", QUICK)
+    client.upload(batch, [Source("a.png", encode(skimage.data.coffee(), ".png"))])
+    best, *others = client.contours(client.wait(batch))
+    assert others
+    db.execute(text(f"UPDATE contours SET is_distinct = rank = 2 WHERE batch_id = {batch.id}"))
+    open_batch(page, client, batch)
+    points = " ".join(f"{x:g},{y:g}" for x, y in best.points)
+    expect(page.locator(".card .chosen")).to_have_attribute("points", points)
+    expect(page.locator(".card .others")).to_have_count(1)
+
+
+def test_an_open_page_catches_up_after_an_outage_and_a_wait(page, client, db):
+    batch = client.open_batch("late", QUICK, model="1" * 16)
+    client.upload(batch, [Source("a.png", disc())])
+    page.route("**/preview?*", lambda route: route.abort(), times=1)
+    page.goto(client.gallery_link())
+    page.get_by_role("link", name="late").click()
+    expect(page.locator(".card img")).to_have_count(1)
+    page.locator(".card").click()
+    expect(page.locator("#viewer-facts")).to_have_text("pending")
+    db.execute(text(f"UPDATE batches SET model = '{client.status().model}' WHERE id = {batch.id}"))
+    expect(page.locator("#stage .chosen")).to_have_count(1)
 
 
 def test_a_batch_that_no_worker_takes_says_so_and_can_be_cancelled(page, client):

@@ -1,19 +1,22 @@
 """The token, the limits, the operators' routes and the OpenAPI description."""
 
 import io
+import json
 import re
 import subprocess
 import sys
 import zipfile
 
+import cv2
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.service_rig import until
+from benchmarks.service_rig import drawn, until
 from rimline.photos.source import Source
 from rimline_services.client import Client
 from rimline_services.listening import address_of, listen
+from rimline_store.files import digest
 from tests.service.helpers import assert_as_extracted, new_batch, new_photo
 
 REQUEST_BYTES = 2**20
@@ -89,7 +92,8 @@ def test_a_plain_form_takes_photos_and_archives(http, client):
     archive = zipped({"in/b.png": photos[1], "notes.txt": "", "__MACOSX/._b.png": ""})
     files = [("files", ("ü/a.png", photos[0])), ("files", ("more.zip", archive))]
     for added in (2, 0):
-        assert http.post(f"/api/batches/{batch.id}/images", files=files).json()["added"] == added
+        receipt = http.post(f"/api/batches/{batch.id}/images", files=files).json()
+        assert (receipt["added"], receipt["passed_over"]) == (added, 1)
     results = list(client.results(client.wait(batch)))
     assert [result.image for result in results] == ["ü/a.png", "more.zip/in/b.png"]
     for result, photo in zip(results, photos, strict=True):
@@ -143,6 +147,32 @@ def test_a_manifest_names_files_only_by_their_digests(http, client):
     for file, status in (("../token", 422), ("0" * 64, 409)):
         manifest = f'[{{"name": "a.png", "file": "{file}"}}]'
         assert http.post(path, files={"manifest": (None, manifest)}).status_code == status
+
+
+def test_a_manifest_file_pairs_a_photo_with_its_mask(http, client):
+    batch, (photo, mask) = new_batch(client), drawn(7)
+
+    def upload(truth):
+        manifest = json.dumps([{"name": "a.png", "file": digest(photo), "truth": digest(truth)}])
+        parts = [("files", ("a", photo)), ("files", ("b", truth)), ("manifest", ("m", manifest))]
+        answer = http.post(f"/api/batches/{batch.id}/images", files=parts)
+        (image,) = client.images(client.wait(batch))
+        return answer.status_code, image.error
+
+    status, error = upload(cv2.imencode(".png", mask)[1].tobytes())
+    assert (status, error < 0.5) == (200, True)
+    assert upload(b"no mask") == (422, error)
+
+
+@pytest.mark.parametrize(
+    "route", ["batches/{}/export?min_score=", "batches/{}/images?limit=", "contours?min_rank="]
+)
+def test_a_search_takes_a_ticket_and_no_misspelled_parameter(http, stranger, client, route):
+    path = "/api/" + route.format(new_batch(client).id)
+    ticket = http.post("/api/tickets").json()["ticket"]
+    assert stranger.get(f"{path}1&ticket={ticket}").status_code == 200
+    answer = http.get(f"{path}1&min-score=1")
+    assert (answer.status_code, "min-score" in answer.json()["detail"]) == (422, True)
 
 
 def test_metrics_and_logs_follow_the_work(service, http, client):

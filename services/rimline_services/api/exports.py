@@ -7,12 +7,13 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from rimline.contour import Result
 from rimline.exports import streams
 from rimline.exports.formats import FORMATS, Export, Format
 from rimline_services.api.service import PathId, Service, Shared, binary, plain_json
-from rimline_services.schemas import Id, PackedResult, Page
+from rimline_services.schemas import Id, PackedResult, Page, Parameters
 from rimline_store import batches, results
 from rimline_store.errors import NotFoundError
 from rimline_store.outlines import unpack_result
@@ -21,6 +22,17 @@ CHUNK_BYTES = 2**19
 MEDIA_TYPES = sorted({Export(name).media_type for name in FORMATS})
 
 router = APIRouter(prefix="/api/batches/{batch_id}", tags=["exports"])
+
+
+class ExportQuery(Parameters):
+    format: Format = "jsonl"
+    objects: bool | None = Field(
+        default=None, description="Only the distinct objects. The default suits the format."
+    )
+    top: int | None = Field(default=None, ge=1, description="The most contours an image.")
+    min_score: float = Field(default=0.0, ge=0, le=1)
+    tolerance: float = Field(default=0, ge=0, description="Simplify to within so many pixels.")
+    max_vertices: int | None = Field(default=None, ge=3, le=2**31)
 
 
 @router.get("/results", response_model=Page[PackedResult])
@@ -42,19 +54,10 @@ def packed_results(service: Shared, batch_id: PathId, after: Id | None = None) -
 
 @router.get("/export", **binary(*MEDIA_TYPES))
 def export_batch(
-    service: Shared,
-    batch_id: PathId,
-    form: Annotated[Format, Query(alias="format")] = "jsonl",
-    objects: Annotated[
-        bool | None, Query(description="Only the distinct objects. The default suits the format.")
-    ] = None,
-    top: Annotated[int | None, Query(ge=1, description="The most contours an image.")] = None,
-    min_score: Annotated[float, Query(ge=0, le=1)] = 0.0,
-    tolerance: Annotated[float, Query(ge=0, description="Simplify to within so many pixels.")] = 0,
-    max_vertices: Annotated[int | None, Query(ge=3, le=2**31)] = None,
+    service: Shared, batch_id: PathId, query: Annotated[ExportQuery, Query()]
 ) -> Response:
     """The batch as one file: a zip for the formats that have a file an image."""
-    export = Export(form, objects, top, min_score, tolerance, max_vertices)
+    export = Export(**query.model_dump(exclude={"ticket"}))
     with service.engine.connect() as db:
         batches.check_intact(db, batch_id)
         name = batches.get_batch(db, batch_id).name

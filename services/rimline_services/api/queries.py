@@ -9,17 +9,7 @@ from sqlalchemy import Connection, Row
 
 from rimline.errors import OptionError
 from rimline_services.api.service import PathId, Shared, plain_json
-from rimline_services.schemas import (
-    ContourQuery,
-    Cursor,
-    Image,
-    ImageSort,
-    ImageState,
-    Limit,
-    Name,
-    Page,
-    StoredContour,
-)
+from rimline_services.schemas import ContourQuery, Image, ImageQuery, Page, StoredContour
 from rimline_store import batches, queries
 from rimline_store.filters import Box, ContourFilter
 from rimline_store.outlines import decode_points
@@ -95,21 +85,15 @@ def find_contours(service: Shared, query: Annotated[ContourQuery, Query()]) -> R
 
 @router.get("/batches/{batch_id}/images", response_model=Page[Image])
 def find_images(
-    service: Shared,
-    batch_id: PathId,
-    state: ImageState | None = None,
-    name: Annotated[Name | None, Query(description="With * and ? as globs.")] = None,
-    outlines: Annotated[bool, Query(description="Include each one's distinct objects.")] = False,
-    sort: ImageSort = "id",
-    after: Cursor | None = None,
-    limit: Limit = 100,
+    service: Shared, batch_id: PathId, query: Annotated[ImageQuery, Query()]
 ) -> Response:
     """A batch's images. Sorting by score or error leaves out those that have none yet."""
+    paging = Paging(query.sort, query.after, query.limit)
     with service.engine.connect() as db:
         _check_batch(db, batch_id)
-        page = queries.find_images(db, batch_id, state, name, Paging(sort, after, limit))
-        ids = [row.id for row in page.rows]
-        contours = queries.contours_of(db, batch_id, ids, distinct_only=True) if outlines else []
+        page = queries.find_images(db, batch_id, query.state, query.name, paging)
+        ids = [row.id for row in page.rows] if query.outlines else []
+        contours = queries.contours_of(db, batch_id, ids, leading_only=True) if ids else []
     return plain_json({"items": _images(page.rows, contours), "next": page.next})
 
 
@@ -118,5 +102,5 @@ def get_image(service: Shared, image_id: PathId) -> Response:
     """An image with all of its contours."""
     with service.engine.connect() as db:
         image = queries.get_image(db, image_id)
-        contours = queries.contours_of(db, image.batch_id, [image_id], distinct_only=False)
+        contours = queries.contours_of(db, image.batch_id, [image_id], leading_only=False)
     return plain_json(_images([image], contours)[0])

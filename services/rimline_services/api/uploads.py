@@ -2,28 +2,28 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import count
 from typing import Annotated
+from urllib.parse import unquote
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field, TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from rimline.errors import ImageError, OptionError
 from rimline.photos import archives, read_header
 from rimline.photos.source import Source, is_clutter
+from rimline_services.api.manifests import MAX_MANIFEST_BYTES, read_manifest
 from rimline_services.api.service import PathId, Service, Shared
-from rimline_services.schemas import MAX_FILES, MAX_NAME_LENGTH, Digests, Entry, Receipt
+from rimline_services.schemas import MAX_FILES, MAX_NAME_LENGTH, Digests, Receipt
 from rimline_store import ingestion, queries
 from rimline_store.errors import ConflictError, TooLargeError
 from rimline_store.files import digest
 
-MAX_MANIFEST_BYTES = 8 * 2**20
 MAX_ARCHIVED_FILES = 20_000
-MANIFEST = TypeAdapter[list[Entry]](Annotated[list[Entry], Field(max_length=MAX_FILES)])
 BINARY = {"type": "string", "format": "binary"}
 FORM = {
     "files": {
@@ -58,7 +58,12 @@ def missing_files(service: Shared, offered: Digests) -> Digests:
     "/batches/{batch_id}/images",
     openapi_extra=_body("multipart/form-data", {"type": "object", "properties": FORM}),
 )
-async def add_images(service: Shared, batch_id: PathId, request: Request) -> Receipt:
+async def add_images(
+    service: Shared,
+    batch_id: PathId,
+    request: Request,
+    encoded: Annotated[bool, Query(description="The files' names are percent-encoded.")] = False,
+) -> Receipt:
     """Add images to a batch. Repeating the request adds nothing twice."""
     try:
         form = await request.form(max_files=2 * MAX_FILES, max_part_size=MAX_MANIFEST_BYTES)
@@ -69,24 +74,34 @@ async def add_images(service: Shared, batch_id: PathId, request: Request) -> Rec
     except ValueError as error:
         raise HTTPException(400, "the body is not valid multipart/form-data") from error
     try:
-        parts = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
         manifest = form.get("manifest")
-        if not parts and not isinstance(manifest, str):
+        parts = [
+            p for _, p in form.multi_items() if isinstance(p, UploadFile) and p is not manifest
+        ]
+        if manifest is not None:
+            return await run_in_threadpool(_ingest_listed, service, batch_id, parts, manifest)
+        if not parts:
             raise OptionError("send the images as files in a form, as in `curl -F files=@a.jpg`")
-        return await run_in_threadpool(_ingest, service, batch_id, parts, manifest)
+        for part in parts if encoded else ():
+            part.filename = unquote(part.filename or "")
+        return await run_in_threadpool(_ingest, service, batch_id, parts)
     finally:
         await form.close()
 
 
-def _ingest(
-    service: Service, batch_id: int, parts: Sequence[UploadFile], manifest: object
+def _ingest_listed(
+    service: Service, batch_id: int, parts: Sequence[UploadFile], manifest: str | UploadFile
 ) -> Receipt:
     with _in_memory:
-        if isinstance(manifest, str):
-            contents = (part.file.read() for part in parts)
-            return _store(service, batch_id, _listed(manifest), {digest(c): c for c in contents})
-        entries, files = [], {}
-        for source in _unpacked(parts, service.settings.max_request_bytes):
+        contents = (part.file.read() for part in parts)
+        entries, files = read_manifest(manifest, {digest(c): c for c in contents})
+        return _store(service, batch_id, entries, files)
+
+
+def _ingest(service: Service, batch_id: int, parts: Sequence[UploadFile]) -> Receipt:
+    with _in_memory:
+        entries, files, others = [], {}, count()
+        for source in _unpacked(parts, service.settings.max_request_bytes, lambda _: next(others)):
             if "\0" in source.name or not 0 < len(source.name) <= MAX_NAME_LENGTH:
                 raise OptionError(f"each file needs a name of 1 to {MAX_NAME_LENGTH} characters")
             file = None
@@ -96,19 +111,8 @@ def _ingest(
             entries.append(ingestion.Entry(source.name, file, failure=source.failure))
         if len(entries) == len(files) == 1:
             _refuse_too_many_pixels(entries[0].name, *files.values())
-        return _store(service, batch_id, entries, files)
-
-
-def _listed(manifest: str) -> list[ingestion.Entry]:
-    try:
-        entries = MANIFEST.validate_json(manifest)
-    except ValidationError as error:
-        first = error.errors()[0]
-        kind = TooLargeError if first["type"] == "too_long" else OptionError
-        raise kind(f"manifest {list(first['loc'])}: {first['msg']}") from error
-    return [
-        ingestion.Entry(e.name, None if e.failure else e.file, e.truth, e.failure) for e in entries
-    ]
+        receipt = _store(service, batch_id, entries, files)
+    return receipt.model_copy(update={"passed_over": next(others)})
 
 
 def _refuse_too_many_pixels(name: str, content: bytes) -> None:
@@ -120,12 +124,14 @@ def _refuse_too_many_pixels(name: str, content: bytes) -> None:
             raise TooLargeError(f"{name}: {error}") from error
 
 
-def _unpacked(parts: Sequence[UploadFile], max_bytes: int) -> Iterator[Source]:
+def _unpacked(
+    parts: Sequence[UploadFile], max_bytes: int, passed_over: Callable[[str], object]
+) -> Iterator[Source]:
     """Each image, with archives opened. Together they may hold what one request may."""
-    size = 0
-    for count, source in enumerate((s for part in parts for s in _sources(part, max_bytes)), 1):
+    size, sources = 0, (s for part in parts for s in _sources(part, max_bytes, passed_over))
+    for number, source in enumerate(sources, 1):
         size += 0 if source.failure else len(source.read())
-        if size > max_bytes or count > MAX_ARCHIVED_FILES or "expands" in (source.failure or ""):
+        if size > max_bytes or number > MAX_ARCHIVED_FILES or "expands" in (source.failure or ""):
             raise TooLargeError(
                 f"the archive expands past the limit of {max_bytes:,} bytes or "
                 f"{MAX_ARCHIVED_FILES:,} images; `rimline submit` takes one of any size"
@@ -133,10 +139,12 @@ def _unpacked(parts: Sequence[UploadFile], max_bytes: int) -> Iterator[Source]:
         yield source
 
 
-def _sources(part: UploadFile, max_bytes: int) -> Iterator[Source]:
+def _sources(
+    part: UploadFile, max_bytes: int, passed_over: Callable[[str], object]
+) -> Iterator[Source]:
     name = (part.filename or "").encode(errors="backslashreplace").decode()
     if name.lower().endswith(archives.SUFFIXES):
-        yield from archives.members(part.file, name, f"{name}/", max_bytes=max_bytes)
+        yield from archives.members(part.file, name, f"{name}/", passed_over, max_bytes)
     elif not is_clutter(name.rpartition("/")[2]):
         yield Source(name, part.file.read())
 

@@ -106,7 +106,8 @@ byId("export").onclick = () => {
 
 exporter.onsubmit = () => {
   const query = Object.fromEntries(new FormData(exporter));
-  if (batch.pending) notice(`${counted(batch.pending, "image")} had no result yet for this export.`);
+  const unfinished = batch.pending + batch.cancelled;
+  if (unfinished) notice(`${counted(unfinished, "image")} had not finished for this export.`);
   if (query.format === "boundary-maps") download(`batches/${id}/boundary-maps`);
   else download(`batches/${id}/export`, query);
 };

@@ -6,6 +6,8 @@ import { openViewer } from "./viewer.js";
 
 const PAGE = 60;
 const THUMBNAIL_PIXELS = 400;
+const OUTAGES = [0, 503];
+const RETRY_MS = 3000;
 const DOUBTFUL_SCORE = 0.5;
 const STATES = { pending: "Waiting", cancelled: "Cancelled" };
 
@@ -24,10 +26,16 @@ const nearby = new IntersectionObserver(
 
 export function resetGrid(id) {
   newest();
-  [batchId, cursors] = [id, [null]];
+  [batchId, cursors] = [id, history.state?.cursors ?? [null]];
   filters.reset();
+  for (const [name, value] of history.state?.filters ?? []) filters.elements[name].value = value;
   byId("viewer").close();
   draw({ items: [], next: null });
+}
+
+/** Keep the filters and the page in the browser's history, for a reload or a return. */
+function remember() {
+  history.replaceState({ ...history.state, cursors, filters: [...new FormData(filters)] }, "");
 }
 
 export async function refreshGrid() {
@@ -66,9 +74,14 @@ function newCard({ id, name, state }) {
   const frame = make("span", { class: "frame" }, make("span"));
   const button = make("button", { title: name }, frame, make("span", { class: "caption" }));
   const card = make("li", { "data-id": id }, button);
-  button.onclick = () => openViewer(id, neighbour, (last) => cards.get(last)?.firstChild.focus());
+  button.onclick = () => openViewer(id, neighbour, returnTo);
   if (state !== "failed") nearby.observe(card);
   return card;
+}
+
+function returnTo(id) {
+  remember(); // The viewer has its own place in the history, and may have turned the page.
+  cards.get(id)?.firstChild.focus();
 }
 
 function filled(card, image) {
@@ -97,8 +110,10 @@ function topLayer(image) {
 async function loadPhoto(card) {
   nearby.unobserve(card);
   const query = { size: THUMBNAIL_PIXELS };
-  // A file that cannot be previewed is about to fail, and its card will then give the cause.
-  const photo = await picture(`images/${card.dataset.id}/preview`, { query }).catch(() => null);
+  const photo = await picture(`images/${card.dataset.id}/preview`, { query }).catch((error) => {
+    // Otherwise the file is about to fail, and its card will then give the cause.
+    if (OUTAGES.includes(error.status)) setTimeout(() => card.isConnected && nearby.observe(card), RETRY_MS);
+  });
   if (photo) card.querySelector(".frame").prepend(photo);
 }
 
@@ -106,6 +121,7 @@ async function turnPage(step) {
   if (step > 0 ? !page.next : cursors.length === 1) return false;
   cursors = step > 0 ? [...cursors, page.next] : cursors.slice(0, -1);
   page.next = null;
+  remember();
   await refreshGrid();
   scrollTo(0, 0);
   return true;
@@ -120,6 +136,7 @@ async function neighbour(id, step) {
 
 filters.oninput = () => {
   cursors = [null];
+  remember();
   refreshGrid();
 };
 byId("page-before").onclick = () => turnPage(-1);

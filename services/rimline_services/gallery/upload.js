@@ -17,8 +17,7 @@ export function onPhotos(take) {
     // A file that was picked by itself is always sent. A folder holds other things too.
     const visible = found.filter(({ name }) => !HIDDEN.test(name));
     const photos = visible.filter(({ name }) => !name.includes("/") || IMAGE.test(name));
-    const others = visible.length - photos.length;
-    if (others) notice(`Passed over ${counted(others, "file")} of other kinds.`);
+    passOver(visible.length - photos.length);
     if (!photos.length) return notice("No photos were found there.", "bad");
     return take(photos.sort((a, b) => (a.name < b.name ? -1 : 1)));
   };
@@ -40,6 +39,10 @@ export function onPhotos(take) {
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     if (items.length) offer((await Promise.all(items.map(dropped))).flat());
   });
+}
+
+function passOver(files) {
+  if (files) notice(`Passed over ${counted(files, "file")} of other kinds.`);
 }
 
 function dropped(item) {
@@ -103,10 +106,13 @@ function* groups(photos, mostBytes) {
 /** Send one group, and give the {name, cause} of each file that the service would not take. */
 async function send(batchId, group, status) {
   const body = new FormData();
-  for (const { name, file } of group) body.append("files", file, name);
+  // A form would turn a quote into %22, and leave a name that has %22 in it as it is.
+  for (const { name, file } of group) body.append("files", file, encodeURIComponent(name));
   for (;;) {
     try {
-      return (await api(`batches/${batchId}/images`, { method: "POST", body })).refused;
+      const receipt = await api(`batches/${batchId}/images`, { method: "POST", body, query: { encoded: true } });
+      passOver(receipt.passed_over);
+      return receipt.refused;
     } catch (error) {
       if (error.status === 413 || error.status === 422) {
         if (group.length === 1) return [{ name: group[0].name, cause: error.message }];

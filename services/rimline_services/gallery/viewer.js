@@ -4,6 +4,7 @@ import { api, picture } from "./api.js";
 import { byId, counted, make, message, newestOnly, outlines } from "./dom.js";
 
 const PHOTO_PIXELS = 1600;
+const PENDING_POLL_MS = 1500;
 const VIEW_KEYS = { c: "contours", s: "scales", b: "boundary-map" };
 const SWITCH_KEYS = { t: "show-truth", o: "show-objects" };
 
@@ -15,12 +16,13 @@ const view = () => dialog.querySelector("[name=view]:checked").value;
 
 let wantedId;
 let findNeighbour;
+let tellClosed;
 let shown = null; // The image, its truth, the chosen candidate, and each view's picture so far.
 
 /** `neighbour(id, step)` gives the next image's id. `onClose` is told the last one that showed. */
 export function openViewer(id, neighbour, onClose) {
-  findNeighbour = neighbour;
-  dialog.onclose = () => onClose(wantedId);
+  [findNeighbour, tellClosed] = [neighbour, onClose];
+  if (!history.state?.viewing) history.pushState({ ...history.state, viewing: true }, "");
   viewButton("contours").checked = true;
   shown = null;
   for (const part of ["viewer-name", "stage", "candidates"]) byId(part).replaceChildren();
@@ -37,6 +39,15 @@ async function load(id) {
   shown = { image, truth, signal, chosen: 0, pictures: {} };
   drawSide();
   drawStage();
+  if (image.state === "pending") await reloadOnceFinished(id, signal);
+}
+
+async function reloadOnceFinished(id, signal) {
+  while (dialog.open && !signal.aborted) {
+    await new Promise((resolve) => setTimeout(resolve, PENDING_POLL_MS));
+    const image = await api(`images/${id}`, { signal }).catch(() => null);
+    if (image && image.state !== "pending") return load(id);
+  }
 }
 
 function drawSide() {
@@ -121,6 +132,15 @@ async function move(step) {
   const id = await findNeighbour(wantedId, step);
   if (id) await load(id);
 }
+
+// Closing and the browser's Back are the same step, whichever comes first.
+dialog.onclose = () => {
+  if (!history.state?.viewing) return tellClosed(wantedId);
+  addEventListener("popstate", () => tellClosed(wantedId), { once: true });
+  history.back();
+};
+addEventListener("popstate", () => history.state?.viewing || dialog.close());
+history.scrollRestoration = "manual";
 
 dialog.onchange = drawStage;
 byId("image-before").onclick = () => move(-1);
