@@ -1,5 +1,6 @@
 """Connections to Postgres."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -64,7 +65,7 @@ def database_url(settings: Settings) -> URL:
     except (exc.ArgumentError, ValueError):
         url = None
     # What follows an @ in the password would be taken for the host, and printed as one.
-    cut_short = url and url.password is not None and written.split(":", 2)[2].count("@") > 1
+    cut_short = url and re.match(r"[^:]*://[^:/]*:[^@]*@(?:(?!\?\w+=).)*@", written)
     if url is None or cut_short or not url.drivername.startswith("postgres"):
         raise SettingsError(
             f"RIMLINE_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME, {ENCODING_ADVICE}"

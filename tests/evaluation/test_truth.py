@@ -79,6 +79,19 @@ def test_touching_instances_stay_apart(kind):
     assert np.array_equal(masks, [LABELS == 1, LABELS == 2])
 
 
+@pytest.mark.parametrize(
+    ("ground", "saving", "corner"),
+    [((255, 255, 255), {}, 20), ((0, 0, 200), {"transparency": 0}, 20), ((0, 0, 200), {}, 70)],
+)
+def test_a_dark_close_up_is_not_taken_for_the_background(ground, saving, corner):
+    indices, file = np.ones((80, 120), np.uint8), io.BytesIO()
+    indices[:corner, :corner] = 0
+    image = Image.fromarray(indices)
+    image.putpalette([*ground, 128, 0, 0])
+    image.save(file, "PNG", **saving)
+    assert np.array_equal(read_truth(file.getvalue()).masks(), [indices > 0])
+
+
 @pytest.mark.parametrize("value", [1, 2, 3, 10, 100])
 def test_a_dim_jpeg_mask_is_not_lost_in_its_ringing(value):
     horse = ~skimage.data.horse()

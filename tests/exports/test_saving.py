@@ -172,6 +172,12 @@ def test_a_folder_of_labels_hides_no_photos_and_may_take_pictures(results, photo
     assert [s.name for s in walk(photos[:1])] == ["blank.png", "new/a.jpg", "pets/猫 1.jpg"]
 
 
+def test_a_file_is_known_as_rimlines_own_in_capitals_too(results):
+    for top in (3, 1):
+        save(results[:1], Export("svg", objects=False, top=top), Path("ONE.SVG"))
+    assert Path("ONE.SVG").read_text().count("<polygon") == 1
+
+
 def test_a_pipe_is_written_to_and_not_replaced(results):
     os.mkfifo("pipe")
     reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)

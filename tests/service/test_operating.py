@@ -86,7 +86,7 @@ def test_bad_settings_get_one_line_of_advice(environment, variables, command, ad
 def test_settings_are_read_as_people_type_them(monkeypatch):
     monkeypatch.setenv("RIMLINE_TOKEN", "t" * 16 + "\r\n")
     monkeypatch.setenv("RIMLINE_LOG_LEVEL", "debug")
-    monkeypatch.setenv(DATABASE, "postgresql://me@server:p%40ss@127.0.0.1/rimline\n")
+    monkeypatch.setenv(DATABASE, "postgresql://me@server:p%40ss@127.0.0.1/rimline?host=/a@b\n")
     settings, url = read_settings(), database_url(read_settings())
     assert (settings.required("token"), settings.log_level) == ("t" * 16, "DEBUG")
     assert (url.username, url.password, url.database) == ("me@server", "p@ss", "rimline")

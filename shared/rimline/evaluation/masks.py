@@ -21,6 +21,8 @@ SMALL_LABELS = 32
 VOID = 255
 """PASCAL VOC's label for the thin, undecided band around each object."""
 VOID_WIDTH = 7
+BACKGROUND_FRAME = 0.75
+"""Even a close-up's object seldom holds this share of the frame."""
 PHOTO_BITS, PHOTO_TURNS = 3.0, 0.05
 """A photo has many tones (their entropy, of 5 bits) and texture (the share of the pixels that are
 a middle tone's peak or trough). A soft mask has only the first, and a JPEG mask only the second."""
@@ -98,7 +100,7 @@ def _labels(image: Image.Image, lossy: bool) -> Array:
     if not lossy and _are_labels(values):
         return _without_void(values)
     if _is_photo(grey):
-        raise ImageError("this looks like a photo, not a mask")
+        raise ImageError("this looks like a photo; if it is a noisy mask, threshold it")
     return np.asarray(grey > _half_value(grey, lossy))
 
 
@@ -130,9 +132,11 @@ def _palette_labels(image: Image.Image) -> Array | None:
         return None
     if used[0] != 0 or ((colours[1:] == 0).all(axis=1).any() and colours[0].any()):
         return None
-    # A quantizer numbers the colours in any order, so 0 need not be the background.
+    # A quantizer numbers the colours in any order, so a solid colour at 0 may be an object's.
     darkest = used[colours.max(axis=1).argmin()]
-    if (np.concatenate([*indices[[0, -1]], *indices[:, [0, -1]].T]) == darkest).mean() > 0.5:
+    frame = np.concatenate([*indices[[0, -1]], *indices[:, [0, -1]].T])
+    blank = image.has_transparency_data or (colours[0] == 255).all()
+    if not blank and (frame == darkest).mean() > BACKGROUND_FRAME:
         indices = indices ^ np.uint8(darkest)
     if len(used) <= 2:
         return indices > 0

@@ -28,6 +28,6 @@ def signed(picture: bytes) -> bytes:
 
 
 def is_own(name: str, file: IO[bytes]) -> bool:
-    if layout := LAYOUTS.get(PurePosixPath(name).suffix):
+    if layout := LAYOUTS.get(PurePosixPath(name).suffix.lower()):
         return re.fullmatch(layout, file.read(MOST_TEXT_BYTES)) is not None
     return SIGNATURE in file.read(SEARCHED_BYTES)
