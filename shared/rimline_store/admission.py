@@ -8,9 +8,15 @@ from rimline_store import jobs, results
 
 MAX_BACKOFF_DOUBLINGS = 6
 
+_NEXT = """
+    SELECT id, batch_id, file, recipe FROM images
+    WHERE batch_id = neediest.id AND state = 'pending' AND id NOT IN (SELECT image_id FROM started)
+"""
+
 # A free slot goes to the batch with the fewest running, so a small batch overtakes a large one.
 # An image waits while its twin (same file and recipe) is computed, and then takes those contours.
-ADMIT = text("""
+# Scoring needs no model, so any worker does it for a batch whose own are gone.
+ADMIT = text(f"""
     WITH started AS MATERIALIZED (
         SELECT jobs.image_id, jobs.batch_id, jobs.model, images.file, images.recipe
         FROM jobs, LATERAL (SELECT * FROM images WHERE id = jobs.image_id LIMIT 1) AS images
@@ -18,13 +24,21 @@ ADMIT = text("""
         SELECT model, count(*) AS processes,
             count(*) * :window - (SELECT count(*) FROM started WHERE model = workers.model) AS free
         FROM workers WHERE due > now() GROUP BY model
+    ), served AS MATERIALIZED (
+        SELECT id, room.model IS NULL AS only_scores,
+            coalesce(room.model, (SELECT min(model) FROM room)) AS model
+        FROM batches LEFT JOIN room USING (model)
+        WHERE running AND (room.model IS NOT NULL OR EXISTS (
+            SELECT FROM images
+            WHERE batch_id = batches.id AND state = 'pending' AND points IS NOT NULL OFFSET 0
+        ))
     ), neediest AS MATERIALIZED (
         SELECT batch.*, room.* FROM room, LATERAL (
-            SELECT id, coalesce(busy, 0) AS busy FROM batches LEFT JOIN (
+            SELECT id, only_scores, coalesce(busy, 0) AS busy FROM served LEFT JOIN (
                 SELECT batch_id AS id, count(*) AS busy FROM started GROUP BY batch_id
             ) AS loads USING (id)
-            WHERE running AND model = room.model
-            ORDER BY 2, 1 LIMIT room.processes * :window
+            WHERE model = room.model
+            ORDER BY 3, 1 LIMIT room.processes * :window
         ) AS batch
         WHERE free > 0
     ), waiting AS MATERIALIZED (
@@ -32,10 +46,8 @@ ADMIT = text("""
             busy + row_number() OVER (PARTITION BY next.batch_id ORDER BY next.id) AS place,
             row_number() OVER (PARTITION BY next.file, next.recipe ORDER BY next.id) AS copy
         FROM neediest, LATERAL (
-            SELECT id, batch_id, file, recipe FROM images
-            WHERE batch_id = neediest.id AND state = 'pending'
-              AND id NOT IN (SELECT image_id FROM started)
-            ORDER BY id LIMIT free
+            ({_NEXT} AND NOT only_scores ORDER BY id LIMIT free)
+            UNION ALL ({_NEXT} AND only_scores AND points IS NOT NULL ORDER BY id LIMIT free)
         ) AS next
     ), chosen AS (
         SELECT *, row_number() OVER (PARTITION BY model ORDER BY place, id) AS turn FROM waiting
@@ -52,7 +64,7 @@ ADMIT = text("""
     SELECT model, processes, ARRAY(
         SELECT CAST(id AS text) FROM admitted WHERE model = room.model
     ) AS jobs
-    FROM room WHERE EXISTS (SELECT FROM batches WHERE running AND model = room.model)
+    FROM room WHERE model IN (SELECT model FROM served)
 """)
 
 # Some process started on these and went silent. What it held in memory is gone.
@@ -82,6 +94,17 @@ OVERDUE = text("""
         SELECT generate_series(0, jobs.runs - 1)
         EXCEPT SELECT prior FROM runs WHERE job_id = jobs.id AND scale = jobs.scale ORDER BY 1
     ) AS missing
+""")
+
+# Scoring that was sent to workers who have all left since. `ADMIT` then gives it to others.
+DROP_UNSERVED = text("""
+    DELETE FROM jobs WHERE id IN (
+        SELECT id FROM jobs
+        WHERE due < now() AND active = 0
+          AND model NOT IN (SELECT model FROM workers WHERE due > now())
+          AND (SELECT points IS NOT NULL FROM images WHERE id = image_id)
+        FOR UPDATE SKIP LOCKED
+    )
 """)
 
 FORGET_RESENDS = text("""
@@ -116,6 +139,7 @@ def restart_abandoned(
 
 def overdue(db: Connection, lease: float) -> list[Row[Any]]:
     """Jobs whose messages should be sent again, with the runs that their scale is `missing`."""
+    db.execute(DROP_UNSERVED)
     return list(db.execute(OVERDUE, {"lease": lease, "doublings": MAX_BACKOFF_DOUBLINGS}))
 
 

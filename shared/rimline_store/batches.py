@@ -32,7 +32,7 @@ def open_batch(
         )
     for field, value in wanted.items():
         if getattr(batch, field) != value:
-            advice = "ask for the same, or use another name"
+            advice = "use another name, or ask for the same"
             raise ConflictError(f"batch {name} exists and differs in its {field}: {advice}")
     return int(batch.id)
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import ColumnClause, Connection, Row, column, text
 
-# `twin` is an image, perhaps this very one, that already has contours for this file and recipe.
+# `twin` is an image that already has contours for this file and recipe. It is this very one if that
+# will do: another could be deleted meanwhile, and a scoring process may have another model.
 _CLAIM = """
     UPDATE jobs SET active = active + 1, resends = 0, due = now() + make_interval(secs => :lease)
     FROM images, batches
@@ -23,12 +24,12 @@ _CLAIMED: list[ColumnClause[Any]] = [
 CLAIM_IMAGE = text(
     _CLAIM.format(
         condition="scale IS NULL AND active = 0",
-        extra="""(
+        extra="""CASE WHEN images.points IS NOT NULL THEN images.id ELSE (
             SELECT twin.id FROM images AS twin
             WHERE twin.file = images.file AND twin.recipe = images.recipe
               AND twin.points IS NOT NULL
             LIMIT 1
-        ) AS twin""",
+        ) END AS twin""",
     )
 ).columns(*_CLAIMED)
 

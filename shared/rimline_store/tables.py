@@ -98,6 +98,11 @@ images = Table(
     CheckConstraint("state = 'failed' OR file IS NOT NULL", name="work_has_file"),
     Index("images_by_batch", "batch_id", "id"),
     Index("images_pending", "batch_id", "id", postgresql_where=text("state = 'pending'")),
+    Index(
+        "images_to_score",
+        *("batch_id", "id"),
+        postgresql_where=text("state = 'pending' AND points IS NOT NULL"),
+    ),
     Index("images_failed", "batch_id", "id", postgresql_where=text("state = 'failed'")),
     Index("images_by_file", "file"),
     Index("images_extracted", "file", "recipe", postgresql_where=text("points IS NOT NULL")),

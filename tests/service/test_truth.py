@@ -6,12 +6,15 @@ import pytest
 from scipy import stats
 from sqlalchemy import text
 
+from benchmarks.service_rig import until
 from rimline.evaluation.boundary_scores import boundary_counts, summarize_boundaries
 from rimline.evaluation.scores import score_result
 from rimline.evaluation.truth_files import read_truth
+from rimline.photos.source import Source
 from rimline_services.cli import main
 from rimline_services.client import ServiceError
-from tests.service.helpers import CHEAP, assert_as_extracted, write_photos
+from rimline_store.database import Lock
+from tests.service.helpers import CHEAP, assert_as_extracted, new_photo, write_photos
 
 
 def assert_scored(client, batch, masks):
@@ -51,7 +54,7 @@ def test_truth_is_attached_and_replaced_with_no_second_extraction(client, tmp_pa
 def test_new_truth_ends_the_earlier_scores_even_if_it_is_cancelled(client, db, tmp_path):
     photos, masks = write_photos(tmp_path, 2), tmp_path / "masks"
     batch = client.wait(client.submit(photos, CHEAP, truth=masks, boundaries="pb").batch)
-    db.execute(text(f"UPDATE batches SET model = 'absent' WHERE id = {batch.id}"))
+    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
     (masks / "000.png").write_bytes((masks / "001.png").read_bytes())
     assert client.attach_truth(batch, masks).batch.pending == 1
     assert {c.image for c in client.contours(batch) if c.error is not None} == {"001.png"}
@@ -60,9 +63,26 @@ def test_new_truth_ends_the_earlier_scores_even_if_it_is_cancelled(client, db, t
 
     assert client.cancel(batch).cancelled == 1
     assert_as_extracted(next(client.results(batch)), photos / "000.png")
-    db.execute(text(f"UPDATE batches SET model = '{batch.model}' WHERE id = {batch.id}"))
+    db.execute(text("SELECT pg_advisory_unlock_all()"))
     assert_scored(client, client.wait(client.retry(batch)), masks)
     assert client.evaluation(batch).boundaries.images == 2
+
+
+def test_a_batch_of_an_earlier_model_is_scored_and_not_extracted(client, db, tmp_path):
+    photos, masks = write_photos(tmp_path, 4), tmp_path / "masks"
+    batch = client.wait(client.submit(photos, CHEAP, boundaries="pb").batch)
+    db.execute(text(f"UPDATE batches SET model = 'earlier' WHERE id = {batch.id}"))
+    # One image's scoring was sent to the earlier workers just before they left.
+    sent = """INSERT INTO jobs (image_id, batch_id, model, due)
+        VALUES (:image, :batch, 'earlier', now())"""
+    db.execute(text(sent), {"image": client.image(batch, "000.png").id, "batch": batch.id})
+    client.upload(batch, [Source("new.png", new_photo())])
+    client.attach_truth(batch, masks)
+    until(lambda: client.batch(batch).done == 4)
+    assert client.image(batch, "new.png").state == "pending"
+    assert client.evaluation(batch).images == client.evaluation(batch).boundaries.images == 4
+    assert_as_extracted(next(client.results(batch)), photos / "000.png")
+    client.delete(batch)
 
 
 def test_bad_truth_is_named_and_costs_only_its_scores(client, tmp_path):

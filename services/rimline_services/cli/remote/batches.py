@@ -69,7 +69,8 @@ def submit(
         else:
             raise RimlineError("give the photos to submit, or --name and --truth to attach truth")
         typer.echo(printable((batch := submission.batch).name))
-        if batch.pending and (reason := steps.obstacle(client.status(), batch.model)):
+        needed = batch.model if paths else None  # Any worker can score.
+        if batch.pending and (reason := steps.obstacle(client.status(), needed)):
             say(reason)
         if wait:
             for problem in _problems(client, steps.follow(client, batch)):
@@ -134,9 +135,13 @@ def retry(batch: BatchName) -> None:
     Example:
       rimline retry spring
     """
+    from rimline_services.cli.remote.steps import obstacle
+
     with connect() as client:
         now = client.retry(batch)
-    say(f"{now.name}: {counted(now.pending, 'image')} pending")
+        say(f"{now.name}: {counted(now.pending, 'image')} pending")
+        if now.pending and (reason := obstacle(client.status(), now.model)):
+            say(reason)
 
 
 @app.command()

@@ -76,7 +76,10 @@ def obstacle(status: Status, model: str | None = None) -> str | None:
     if not status.workers:
         return "No worker is alive: start one with `rimline worker`"
     if model and model not in status.workers:
-        return f"No worker has model {model}; the live ones have {', '.join(status.workers)}"
+        return (
+            f"No worker has model {model}; the live ones have {', '.join(status.workers)}. "
+            "To use those, cancel the batch and submit its photos under a new name"
+        )
     return None if status.dispatchers else "No dispatcher is alive: start `rimline dispatcher`"
 
 
