@@ -90,6 +90,7 @@ class Dispatcher:
         with transaction(self._engine) as db:
             lock(db, Lock.DISPATCH)
             abandoned = admission.restart_abandoned(db, settings.attempts, settings.lease)
+            admission.drop_unserved(db)
             overdue = admission.overdue(db, settings.lease)
         self._recovered = time.monotonic()
         counts = Counter[str]()

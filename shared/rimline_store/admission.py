@@ -96,7 +96,6 @@ OVERDUE = text("""
     ) AS missing
 """)
 
-# Scoring that was sent to workers who have all left since. `ADMIT` then gives it to others.
 DROP_UNSERVED = text("""
     DELETE FROM jobs WHERE id IN (
         SELECT id FROM jobs
@@ -139,8 +138,12 @@ def restart_abandoned(
 
 def overdue(db: Connection, lease: float) -> list[Row[Any]]:
     """Jobs whose messages should be sent again, with the runs that their scale is `missing`."""
-    db.execute(DROP_UNSERVED)
     return list(db.execute(OVERDUE, {"lease": lease, "doublings": MAX_BACKOFF_DOUBLINGS}))
+
+
+def drop_unserved(db: Connection) -> None:
+    """Drops scoring that was sent to workers who have all left, for `admit` to give to others."""
+    db.execute(DROP_UNSERVED)
 
 
 def forget_resends(db: Connection) -> None:

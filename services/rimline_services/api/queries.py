@@ -92,8 +92,10 @@ def find_images(
     with service.engine.connect() as db:
         _check_batch(db, batch_id)
         page = queries.find_images(db, batch_id, query.state, query.name, paging)
-        ids = [row.id for row in page.rows] if query.outlines else []
-        contours = queries.contours_of(db, batch_id, ids, leading_only=True) if ids else []
+        contours: Sequence[Row[Any]] = []
+        if query.outlines:
+            ids = [row.id for row in page.rows]
+            contours = queries.contours_of(db, batch_id, ids, leading_only=True)
     return plain_json({"items": _images(page.rows, contours), "next": page.next})
 
 

@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import count
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -100,8 +99,8 @@ def _ingest_listed(
 
 def _ingest(service: Service, batch_id: int, parts: Sequence[UploadFile]) -> Receipt:
     with _in_memory:
-        entries, files, others = [], {}, count()
-        for source in _unpacked(parts, service.settings.max_request_bytes, lambda _: next(others)):
+        entries, files, others = [], {}, list[str]()
+        for source in _unpacked(parts, service.settings.max_request_bytes, others.append):
             if "\0" in source.name or not 0 < len(source.name) <= MAX_NAME_LENGTH:
                 raise OptionError(f"each file needs a name of 1 to {MAX_NAME_LENGTH} characters")
             file = None
@@ -112,7 +111,7 @@ def _ingest(service: Service, batch_id: int, parts: Sequence[UploadFile]) -> Rec
         if len(entries) == len(files) == 1:
             _refuse_too_many_pixels(entries[0].name, *files.values())
         receipt = _store(service, batch_id, entries, files)
-    return receipt.model_copy(update={"passed_over": next(others)})
+    return receipt.model_copy(update={"passed_over": len(others)})
 
 
 def _refuse_too_many_pixels(name: str, content: bytes) -> None:
