@@ -87,7 +87,10 @@ class Batch(BaseModel):
     done: int
     failed: int
     cancelled: int
-    workers: int = Field(description="Live worker processes that have this batch's model.")
+    workers: int = Field(
+        description="Live worker processes that have this batch's model. If there are none, "
+        "those of any model while some of its images wait only for scores."
+    )
 
 
 class Entry(Request):

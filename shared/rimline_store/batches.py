@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Row, Select, func, select, text
+from sqlalchemy import Connection, Row, Select, case, func, literal_column, select, text
 from sqlalchemy.dialects.postgresql import insert
 
 from rimline.options import Options
@@ -38,10 +38,16 @@ def open_batch(
 
 
 def _with_workers() -> Select[Any]:
-    alive = select(func.count()).where(
-        workers.c.model == batches.c.model, workers.c.due > func.now()
+    """Those with the batch's model, or failing that any, while it has images only to score."""
+    alive = select(func.count()).where(workers.c.due > func.now())
+    own = alive.where(workers.c.model == batches.c.model).scalar_subquery()
+    to_score = select(images.c.id).where(
+        images.c.batch_id == batches.c.id,
+        images.c.state == literal_column("'pending'"),  # As the index puts it.
+        images.c.points.is_not(None),
     )
-    return select(batches, alive.scalar_subquery().label("workers"))
+    others = case((to_score.offset(0).exists(), alive.scalar_subquery()), else_=0)
+    return select(batches, func.coalesce(func.nullif(own, 0), others).label("workers"))
 
 
 def get_batch(db: Connection, batch_id: int) -> Row[Any]:

@@ -12,6 +12,7 @@ from rimline.evaluation.scores import score_result
 from rimline.evaluation.truth_files import read_truth
 from rimline.photos.source import Source
 from rimline_services.cli import main
+from rimline_services.cli.remote.steps import obstacle
 from rimline_services.client import ServiceError
 from rimline_store.database import Lock
 from tests.service.helpers import CHEAP, assert_as_extracted, new_photo, write_photos
@@ -82,6 +83,21 @@ def test_a_batch_of_an_earlier_model_is_scored_and_not_extracted(client, db, tmp
     assert client.image(batch, "new.png").state == "pending"
     assert client.evaluation(batch).images == client.evaluation(batch).boundaries.images == 4
     assert_as_extracted(next(client.results(batch)), photos / "000.png")
+    client.delete(batch)
+
+
+def test_scoring_by_other_workers_is_not_reported_as_a_stall(client, db, tmp_path):
+    batch = client.wait(client.submit(write_photos(tmp_path, 1), CHEAP).batch)
+    db.execute(text(f"UPDATE batches SET model = 'earlier' WHERE id = {batch.id}"))
+    client.upload(batch, [Source("new.png", new_photo())])
+    assert "No worker has model earlier" in obstacle(client.status(), client.batch(batch))
+
+    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))
+    client.attach_truth(batch, tmp_path / "masks")
+    assert obstacle(client.status(), client.batch(batch)) is None
+    db.execute(text("SELECT pg_advisory_unlock_all()"))
+    until(lambda: client.batch(batch).done == 1)
+    assert "No worker has model earlier" in obstacle(client.status(), client.batch(batch))
     client.delete(batch)
 
 

@@ -65,7 +65,7 @@ function draw() {
 function progressText() {
   const finished = batch.total - batch.pending;
   const text = `${finished.toLocaleString("en")} of ${counted(batch.total, "image")}`;
-  if (!batch.workers) return `${text}. No worker with this batch's model is alive: run “rimline worker”.`;
+  if (!batch.workers) return `${text}. No worker with this batch's model is alive: start one, or put the photos in a new batch.`;
   if (!pace || !batch.pending) pace = batch.pending ? { finished, time: Date.now() } : null;
   if (!pace || finished <= pace.finished) return text;
   const seconds = (batch.pending * (Date.now() - pace.time)) / 1000 / (finished - pace.finished);

@@ -69,8 +69,7 @@ def submit(
         else:
             raise RimlineError("give the photos to submit, or --name and --truth to attach truth")
         typer.echo(printable((batch := submission.batch).name))
-        needed = batch.model if paths else None  # Any worker can score.
-        if batch.pending and (reason := steps.obstacle(client.status(), needed)):
+        if batch.pending and (reason := steps.obstacle(client.status(), batch)):
             say(reason)
         if wait:
             for problem in _problems(client, steps.follow(client, batch)):
@@ -107,8 +106,8 @@ def status(
                 lines += [*_means(client, shown[0]), *_problems(client, shown[0])]
     for line in lines:
         typer.echo(printable(line))
-    models = {None, *(each.model for each in shown if each.pending)}
-    for reason in {steps.obstacle(service, model) for model in models}:
+    waiting = [each for each in shown if each.pending]
+    for reason in {steps.obstacle(service, each) for each in (None, *waiting)}:
         if reason:
             say(reason)
 
@@ -140,7 +139,7 @@ def retry(batch: BatchName) -> None:
     with connect() as client:
         now = client.retry(batch)
         say(f"{now.name}: {counted(now.pending, 'image')} pending")
-        if now.pending and (reason := obstacle(client.status(), now.model)):
+        if now.pending and (reason := obstacle(client.status(), now)):
             say(reason)
 
 

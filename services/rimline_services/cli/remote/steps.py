@@ -71,13 +71,13 @@ def report(submission: Submission, tally: Tally) -> None:
         tally.fail(problem)
 
 
-def obstacle(status: Status, model: str | None = None) -> str | None:
+def obstacle(status: Status, batch: Batch | None = None) -> str | None:
     """Why nothing is being done, if that is so."""
     if not status.workers:
         return "No worker is alive: start one with `rimline worker`"
-    if model and model not in status.workers:
+    if batch and not batch.workers and batch.model not in status.workers:
         return (
-            f"No worker has model {model}; the live ones have {', '.join(status.workers)}. "
+            f"No worker has model {batch.model}; the live ones have {', '.join(status.workers)}. "
             "To use those, cancel the batch and submit its photos under a new name"
         )
     return None if status.dispatchers else "No dispatcher is alive: start `rimline dispatcher`"
@@ -93,7 +93,7 @@ def follow(client: Client, batch: Batch) -> Batch:
         if current.pending != pending:
             moved, pending, told = monotonic(), current.pending, None
         elif monotonic() - moved > STALLED_SECONDS:
-            reason = obstacle(client.status(), batch.model)
+            reason = obstacle(client.status(), current)
             if reason and reason != told:
                 say(told := reason)
 
