@@ -182,6 +182,7 @@ class Parameters(Request):
 class ImageQuery(Parameters):
     state: ImageState | None = None
     name: Name | None = Field(default=None, description="With * and ? as globs.")
+    ignore_case: bool = Field(default=False, description="`name` matches in either case.")
     outlines: bool = Field(default=False, description="Add its best contour and distinct objects.")
     sort: ImageSort = "id"
     after: Cursor | None = None

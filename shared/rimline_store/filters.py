@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, exists, literal_column
+from sqlalchemy import ColumnElement, FromClause, exists, func, literal_column
 
 from rimline_store.tables import batches, box, contour_bounds, contours, images
 
@@ -35,12 +35,17 @@ class ContourFilter:
         return any(low is not None and high is not None and low > high for low, high in ranges)
 
 
-def named(pattern: str) -> Column:
+def named(pattern: str, *, ignore_case: bool = False) -> Column:
     """`*` stands for any text and `?` for any one character."""
+    name: Column = images.c.name
+    if ignore_case:  # In the names' collation, ILIKE knows the cases of ASCII alone.
+        lower = {c.upper(): c.lower() for c in pattern if len(c.upper() + c.lower()) == 2}
+        name = func.translate(name, "".join(lower), "".join(lower.values()))
+        pattern = pattern.translate(str.maketrans(lower))
     if not {"*", "?"} & set(pattern):
-        return images.c.name == pattern
+        return name == pattern
     escapes = {"\\": "\\\\", "%": "\\%", "_": "\\_", "*": "%", "?": "_"}
-    return images.c.name.like(pattern.translate(str.maketrans(escapes)))
+    return name.like(pattern.translate(str.maketrans(escapes)))
 
 
 def conditions(wanted: ContourFilter, source: FromClause = contours) -> list[Column]:

@@ -103,14 +103,20 @@ def _images() -> Select[Any]:
 
 
 def find_images(
-    db: Connection, batch_id: int, state: str | None, name: str | None, paging: Paging
+    db: Connection,
+    batch_id: int,
+    state: str | None,
+    name: str | None,
+    paging: Paging,
+    *,
+    ignore_case: bool = False,
 ) -> Page:
     names = list(dict.fromkeys([paging.key, "id"]))
     query = _images().where(images.c.batch_id == batch_id)
     if state is not None:
         query = query.where(images.c.state == state)
     if name is not None:
-        query = query.where(named(name))
+        query = query.where(named(name, ignore_case=ignore_case))
     rows = db.execute(paging.apply(query, [images.c[key] for key in names])).all()
     return paging.page(rows, names)
 

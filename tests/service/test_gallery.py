@@ -177,6 +177,16 @@ def test_a_large_batch_comes_in_pages(page, client):
     expect(page.locator(".card")).to_have_count(8)
 
 
+def test_a_search_ignores_case(page, client):
+    batch = client.open_batch("cases", QUICK)
+    names = ("IMG_1.PNG", "img_2.png", "imgs3.png", "Éire.png", "Straße.png")
+    client.upload(batch, (Source(name, disc()) for name in names))
+    open_batch(page, client, batch)
+    for typed, found in (("Img_", names[:2]), ("éI", names[3:4]), ("stRAße", names[4:])):
+        page.get_by_label("Find by name").fill(typed)
+        expect(page.locator(".card .clip")).to_have_text(list(found))
+
+
 def test_a_thumbnail_shows_the_contour_that_its_score_belongs_to(page, client, db):
     batch = client.open_batch("whole", QUICK)
     client.upload(batch, [Source("a.png", encode(skimage.data.coffee(), ".png"))])

@@ -91,7 +91,9 @@ def find_images(
     paging = Paging(query.sort, query.after, query.limit)
     with service.engine.connect() as db:
         _check_batch(db, batch_id)
-        page = queries.find_images(db, batch_id, query.state, query.name, paging)
+        page = queries.find_images(
+            db, batch_id, query.state, query.name, paging, ignore_case=query.ignore_case
+        )
         contours: Sequence[Row[Any]] = []
         if query.outlines:
             ids = [row.id for row in page.rows]

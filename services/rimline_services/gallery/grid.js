@@ -45,6 +45,7 @@ export async function refreshGrid() {
   const query = {
     state,
     name: name && `*${name}*`,
+    ignore_case: true,
     sort: sortable ? sort : "id",
     after: cursors.at(-1),
     limit: PAGE,
