@@ -19,7 +19,7 @@ from rimline_services.stack.binaries import find_postgres, find_redis
 from rimline_store import activity, batches, cleanup
 from rimline_store.database import connect, database_url
 from rimline_store.errors import StorageError
-from rimline_store.files import FileStore, digest
+from rimline_store.files import PROBE, FileStore, digest
 from rimline_store.ingestion import Entry, add_images
 from rimline_store.schema import migrate
 from rimline_store.settings import read_settings
@@ -177,6 +177,22 @@ def test_another_store_takes_no_upload_and_confirms_no_deletion(deployment):
         cleanup.free_storage(engine, FileStore("stroe"))
     until(lambda: not cleanup.free_storage(engine, FileStore("store")))
     assert FileStore("store").missing([digest(b"photo")])
+
+
+def test_migrate_marks_no_store_that_lacks_the_photos(deployment, environment, empty):
+    *_, upload = deployment
+    upload(b"photo")
+    variables = environment | {DATABASE: plain_url(empty), STORAGE: "unmounted"}
+    assert "lacks this database's photos" in refusal("migrate", variables)
+    private = {"RIMLINE_HOME": "home", BROKER: SERVERS[BROKER], STORAGE: ""}
+    assert "lacks this database's photos" in refusal("up --port 0", variables | private)
+    assert FileStore("unmounted").missing([PROBE])
+
+    FileStore("store").delete([PROBE])
+    subprocess.run([*RIMLINE, "migrate"], env=variables | {STORAGE: "store"}, check=True)
+    upload(b"to the same store")
+    subprocess.run([*RIMLINE, "migrate", "--new-store"], env=variables, check=True)
+    upload(b"to the new store", "unmounted")
 
 
 def test_a_repeated_backup_restores_every_photo(deployment, environment, empty, db):

@@ -115,7 +115,11 @@ def dispatcher(
 
 
 @app.command()
-def migrate() -> None:
+def migrate(
+    new_store: Annotated[
+        bool, typer.Option("--new-store", help="Accept a store that lacks the earlier photos.")
+    ] = False,
+) -> None:
     """Create or upgrade a deployment's tables.
 
     It needs RIMLINE_DATABASE_URL and RIMLINE_STORAGE, and is safe to repeat.
@@ -126,12 +130,11 @@ def migrate() -> None:
     """
     from rimline_store import schema
     from rimline_store.database import reporting_outages
-    from rimline_store.files import FileStore
 
     settings = _logged_settings()
     with reporting_outages():
         schema.migrate(settings)
-    FileStore(settings.required("storage")).mark()
+        schema.mark_store(settings, new=new_store)
 
 
 def _check_alive(settings: "Settings", role: str) -> None:

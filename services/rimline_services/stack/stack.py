@@ -20,7 +20,6 @@ from rimline_services.stack.children import Child
 from rimline_services.stack.home import Home, Running, exclusively
 from rimline_store import admission
 from rimline_store.database import OUTAGES, connect
-from rimline_store.files import FileStore
 from rimline_store.logs import first_line
 from rimline_store.settings import Settings
 
@@ -125,14 +124,15 @@ class Stack:
         self.service("worker", "worker")
 
     def _migrate(self) -> None:
-        from rimline_store.schema import migrate
+        from rimline_store.schema import mark_store, migrate
 
-        FileStore(self.settings.required("storage")).mark()
         postgres, deadline = self.children.get("postgres"), time.monotonic() + STARTING_SECONDS
         restarts = 0
         while True:
             try:
-                return migrate(self.settings)
+                migrate(self.settings)
+                # Another's database has a store already. A home may be emptied of its photos.
+                return mark_store(self.settings, new=postgres is not None)
             except OUTAGES as error:
                 if postgres is None or time.monotonic() > deadline:
                     raise StackError(f"cannot reach Postgres: {first_line(error)}") from error
