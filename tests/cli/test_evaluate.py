@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,20 @@ def test_runs_and_photos_pair_however_their_accents_are_stored(rimline):
 def test_masks_are_not_scored_as_boundary_maps(rimline):
     status, out, err = rimline("evaluate masks --truth masks")
     assert (status, out, err.count("filled areas")) == (2, "", 3)
+
+
+def test_saved_maps_take_the_truth_of_their_photos(rimline):
+    Image.open("images/b.jpg").save("images/a.png")
+    Path("masks/a.png").rename("masks/a.jpg.png")
+    shutil.copy("masks/b.png", "masks/a.png.png")
+    direct = rimline("boundaries images -o maps --truth masks").out
+    for path in Path("maps").rglob("*.png"):
+        (copy := "tiffs" / path.with_suffix(".tif")).parent.mkdir(parents=True, exist_ok=True)
+        Image.open(path).save(copy)
+    status, out, err = rimline("evaluate maps tiffs --truth masks")
+    assert (status, err) == (0, "")
+    ods, ois = re.fullmatch(r"ODS (\S+), OIS (\S+) over 4 images\n", direct).groups()
+    assert len(re.findall(rf" 4 +{ods} +{ois} ", out)) == 2
 
 
 def test_stored_errors_give_the_same_means(rimline):

@@ -122,7 +122,7 @@ def test_a_bad_mask_is_named(content, cause):
 
 
 def test_a_wrong_size_is_named():
-    with pytest.raises(TruthError, match=r"a\.png: .* 120×80 but the image is 80×120 .*EXIF"):
+    with pytest.raises(TruthError, match=r"a\.png: .* 120×80 but the image is 80×120, .*EXIF"):
         read_truth(BINARY["0/1"], "a.png").check_size(80, 120)
 
 
@@ -193,6 +193,27 @@ def test_matching_goes_by_stem_then_by_folder(tmp_path):
         f"alone.jpg: no ground truth in {tmp_path}",
         f"{tmp_path}/spare.png: matches no image",
     ]
+
+
+def test_case_decides_between_stems_that_differ_in_nothing_else(tmp_path):
+    pairs = {"Sub/x.jpg": "Sub/x.png", "sub/x.jpg": "sub/x.png", "Y.jpg": "Y.png", "y.jpg": "y.png"}
+    assert matched(tmp_path, pairs.values(), pairs)[0] == pairs
+
+
+@pytest.mark.parametrize("form", ["cells", "struct", "structs"])
+def test_bsds_files_as_matlab_and_scipy_save_them(form):
+    lines = np.eye(4, 6, dtype=np.uint8)
+    one, file = {"Boundaries": lines, "Segmentation": lines + 1}, io.BytesIO()
+    forms = {"cells": [one] * 2, "struct": one}
+    forms["structs"] = np.array([(lines,)] * 2, [("Boundaries", object)])
+    savemat(file, {"groundTruth": forms[form]})
+    masks = read_truth(file.getvalue()).boundary_masks()
+    assert np.array_equal(masks, [lines] * (1 if form == "struct" else 2))
+
+
+def test_matlab_s_hdf5_format_is_named():
+    with pytest.raises(TruthError, match="save with -v7"):
+        read_truth(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM".ljust(400, b"\0"))
 
 
 def test_an_ambiguous_match_is_not_guessed(tmp_path):

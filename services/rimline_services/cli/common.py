@@ -152,11 +152,13 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def matched_truth(truth: Path, images: Iterable[str], tally: Tally) -> "Matching":
+def matched_truth(
+    truth: Path, images: Iterable[str], tally: Tally, *, maps: bool = False
+) -> "Matching":
     """Pair images with their truth, and tell the user of everything that is left over."""
     from rimline.evaluation.truth_files import match_truth
 
-    matching = match_truth(truth, images)
+    matching = match_truth(truth, images, maps=maps)
     tally.warn(matching.unmatched)
     for message in matching.ambiguous:
         tally.fail(message)

@@ -76,7 +76,8 @@ class Comparison:
         first, *others = runs.values()
         self.images = [name for name in first if all(name in other for other in others)]
         if not self.images:
-            raise RimlineError(f"{' and '.join(runs)}: no scored image is in every one of them")
+            cause = "no scored image is in every one of them" if others else "no image was scored"
+            raise RimlineError(f"{' and '.join(runs)}: {cause}")
         self.runs = {
             label: [scores[name] for name in self.images] for label, scores in runs.items()
         }

@@ -52,7 +52,7 @@ class Truth:
             turned = (height, width) == (self.width, self.height)
             raise TruthError(
                 f"{self.source}: the ground truth is {self.width}×{self.height} but the image is "
-                f"{width}×{height}{' once it is turned upright by its EXIF tag' if turned else ''}"
+                f"{width}×{height}{', with any EXIF rotation applied' if turned else ''}"
             )
 
     def to_bytes(self) -> bytes:

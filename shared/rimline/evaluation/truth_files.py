@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
 from rimline.evaluation.coco import read_coco
 from rimline.evaluation.masks import read_mask
 from rimline.evaluation.regions import Region
@@ -39,22 +41,23 @@ class Matching:
     unmatched: list[str] = field(default_factory=list)
 
 
-def match_truth(path: Path, images: Iterable[str]) -> Matching:
+def match_truth(path: Path, images: Iterable[str], *, maps: bool = False) -> Matching:
     """Pair image names with a folder of masks or BSDS `.mat` files, one such file, or COCO JSON.
 
-    Stems must be equal, apart from case. Where several are, the most folders in common decide.
-    One mask file for one image may have any name. Raises `TruthError` if no image has truth.
+    Stems must be equal, apart from case. Where several are, the most folders in common decide, and
+    then the extension and the case. One mask file for one image may have any name. `maps` are named
+    after their photos, as masks are. Raises `TruthError` if no image has truth.
     """
     entries, notes = _entries(path)
     matching = Matching(unmatched=notes)
-    left = {name: (_parts(name), _parts(_stem(name))) for name in images}
-    right = {index: tuple(map(_parts, entry.names)) for index, entry in enumerate(entries)}
+    left = {name: _keys(_photo_of(_stem(name)) if maps else (name, _stem(name))) for name in images}
+    right = {i: _keys(_photo_of(e.names[0]) if maps else e.names) for i, e in enumerate(entries)}
     first_image = next(iter(left), None)
-    trees = [[keys[1] for keys in side.values()] for side in (left, right)]
+    trees = [[keys[-1] for keys in side.values()] for side in (left, right)]
     mirrored = set.intersection(*({f for parts in tree for f in parts[:-1]} for tree in trees))
     stems_repeat = any(len({parts[-1:] for parts in tree}) < len(tree) for tree in trees)
-    for depth in range(max((len(keys[0]) for keys in left.values()), default=0), 0, -1):
-        for spelling in (0, 1):
+    for depth in range(max((len(keys[-1]) for keys in left.values()), default=0), 0, -1):
+        for spelling in range(4):
             groups = defaultdict[tuple[str, ...], tuple[list[str], list[int]]](lambda: ([], []))
             for name, keys in left.items():
                 if len(keys[spelling]) >= depth:
@@ -63,7 +66,7 @@ def match_truth(path: Path, images: Iterable[str]) -> Matching:
                 groups[others[spelling][-depth:]][1].append(index)
             for names, indices in (group for group in groups.values() if all(group)):
                 # cats/1.jpg and dogs/1.png, where the photos and the truth each have both folders.
-                above = {*left[names[0]][1][:-depth][-1:], *right[indices[0]][1][:-depth][-1:]}
+                above = {*left[names[0]][-1][:-depth][-1:], *right[indices[0]][-1][:-depth][-1:]}
                 crosses = len(above & mirrored) == 2
                 found = [entries[index] for index in indices]
                 _pair(names, found, matching, crosses=crosses, stems_repeat=stems_repeat)
@@ -147,9 +150,20 @@ def _stem(name: str) -> str:
     return name.removesuffix(PurePosixPath(name).suffix)
 
 
+def _photo_of(stem: str) -> tuple[str, str]:
+    """As `Entry.names`, from the stem of a file that is named after a photo."""
+    return (stem, _stem(stem)) if is_image(stem) else ("", stem)
+
+
+def _keys(names: tuple[str, str]) -> list[tuple[str, ...]]:
+    """Each name as written and then in lower case: the order in which they are tried."""
+    exact = map(_parts, names)
+    return [key for parts in exact for key in (parts, tuple(map(str.casefold, parts)))]
+
+
 def _parts(name: str) -> tuple[str, ...]:
     """macOS stores accents apart from their letters, and Windows separates with backslashes."""
-    plain = unicodedata.normalize("NFKC", name).casefold().strip()
+    plain = unicodedata.normalize("NFKC", name).strip()
     return tuple(plain_parts(plain.replace("\\", "/")))
 
 
@@ -158,9 +172,12 @@ def _read_bsds(content: Path | bytes, source: str) -> Truth:
 
     try:
         file: Any = io.BytesIO(content.read_bytes() if isinstance(content, Path) else content)
-        cells = loadmat(file, variable_names=["groundTruth"])["groundTruth"].ravel()
-        regions = [Region.of(cell["Boundaries"][0, 0]) for cell in cells]
+        cells = loadmat(file, variable_names=["groundTruth"], simplify_cells=True)["groundTruth"]
+        regions = [Region.of(cell["Boundaries"]) for cell in np.ravel(cells)]
         ((width, height),) = {(region.width, region.height) for region in regions}
+    except NotImplementedError as error:
+        raise TruthError(f"{source}: MATLAB's v7.3 format is not read; save with -v7") from error
     except Exception as error:  # SciPy raises many types on a damaged file.
-        raise TruthError(f"{source}: not a BSDS file with groundTruth.Boundaries") from error
+        wanted = "a BSDS file with full arrays in groundTruth.Boundaries"
+        raise TruthError(f"{source}: damaged, or not {wanted}") from error
     return Truth(source, width, height, boundaries=[region for region in regions if region.area])

@@ -14,6 +14,8 @@ WIDENED = (1, 255 * 256, 255 * 257)
 FEWEST_LEVELS = 16
 OUTLIERS = 0.001
 """The share of pixels at either end of the range that may be dead or hot."""
+BULK = 0.8
+"""Floats with this share spread over 0 to 1 are a photo, and the rest are its highlights."""
 SAMPLE_SIDE = 512
 BAND_ROWS = 256
 LIGHT = 208
@@ -72,7 +74,10 @@ def _black_and_white(values: Array) -> tuple[float, float]:
     values = values[np.isfinite(values)]
     if not values.size:
         return 0, 1
-    low, high = np.quantile(values, (OUTLIERS, 1 - OUTLIERS))
+    unit = values[(values >= 0) & (values <= 1)]
+    if unit.size >= BULK * values.size and (unit % 1).any() and np.ptp(_ends(unit)) >= 1 / 2:
+        return 0, 1
+    low, high = _ends(values)
     if (spread := high - low) > 0:
         values = values[(low - spread <= values) & (values <= high + spread)]
     darkest, lightest = values.min(), values.max()
@@ -86,6 +91,19 @@ def _black_and_white(values: Array) -> tuple[float, float]:
         if spread >= full / 2:
             return 0, full
     return (darkest, lightest) if darkest < lightest else (0, full)
+
+
+def _ends(values: Array) -> Array:
+    return np.quantile(values, (OUTLIERS, 1 - OUTLIERS))
+
+
+def levels(plane: Array) -> Bytes:
+    """Strengths as 0 to 255, where 255 is their nominal full scale, however faint they are."""
+    peak = float(plane.max(initial=0, where=np.isfinite(plane)))
+    unscaled = plane.dtype.kind == "f" and 1 < peak < FEWEST_LEVELS
+    result = np.empty(plane.shape, np.uint8)
+    _map_range(plane, 0, peak if unscaled else _full_scale(peak), result)
+    return result
 
 
 def _full_scale(lightest: float) -> float:

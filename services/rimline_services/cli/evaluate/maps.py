@@ -14,9 +14,9 @@ from rimline.evaluation.boundary_scores import (
     boundary_counts,
     summarize_boundaries,
 )
-from rimline.photos import read_photo
+from rimline.photos.photo import read_strengths
 from rimline.photos.source import text_name
-from rimline_services.cli.evaluate.runs import Outcome, composed
+from rimline_services.cli.evaluate.runs import Outcome
 from rimline_services.cli.local.job import LocalJob, Task
 from rimline_services.cli.terminal import Tally
 
@@ -31,15 +31,14 @@ def evaluate_maps(
         raise RimlineError("boundary maps need --truth, such as a folder of BSDS .mat files")
     runs = {}
     for folder in folders:
-        values = LocalJob([folder], truth, jobs, tally).map(_counts, "Scoring")
-        scored = {composed(s.name): v for s, v in values if isinstance(v, np.ndarray)}
-        runs[text_name(str(folder))] = scored
+        values = LocalJob([folder], truth, jobs, tally, maps=True).map(_counts, "Scoring")
+        runs[text_name(str(folder))] = dict(v for _, v in values if isinstance(v, tuple))
     shared = set.intersection(*map(set, runs.values()))
     if not shared:
         cause = "no scored map is in every one of them" if len(runs) > 1 else "no map was scored"
         raise RimlineError(f"{' and '.join(runs)}: {cause}")
     left_out = sorted(set().union(*runs.values()) - shared)
-    tally.warn(f"{name}: left out, since only some folders have it" for name in left_out)
+    tally.warn(f"{name}: left out, since only some folders have its map" for name in left_out)
     counts = {label: [run[name] for name in sorted(shared)] for label, run in runs.items()}
     return maps_outcome(
         {label: summarize_boundaries(run) for label, run in counts.items()},
@@ -58,14 +57,16 @@ def maps_outcome(summaries: Mapping[str, BoundarySummary], totals: Mapping[str, 
     )
 
 
-def _counts(task: Task) -> Array | None:
+def _counts(task: Task) -> tuple[str, Array] | None:
+    """With the name of the truth, by which the maps of several folders are paired."""
     if task.truth is None:
         return None
-    strength = read_photo(task.source.open()).pixels[..., 0]
+    strength = read_strengths(task.source.open())
     side = max(9, round(WIDEST_LINE * max(strength.shape)))
     if cv2.erode(strength, np.ones((side, side), np.uint8), borderValue=(0,)).max() > 127:
         raise RimlineError(
             "this has filled areas, and a boundary map is light lines on black; "
             "to score contours, give their JSON Lines file"
         )
-    return boundary_counts(strength, task.truth())
+    truth = task.truth()
+    return truth.source, boundary_counts(strength, truth)

@@ -31,7 +31,13 @@ class LocalJob:
     """One pass over the images in `paths`."""
 
     def __init__(
-        self, paths: list[Path], truth: Path | None, jobs: int | None, tally: Tally | None = None
+        self,
+        paths: list[Path],
+        truth: Path | None,
+        jobs: int | None,
+        tally: Tally | None = None,
+        *,
+        maps: bool = False,
     ) -> None:
         self.tally = tally or Tally()
         self.inputs = [*paths, truth] if truth else paths
@@ -44,7 +50,7 @@ class LocalJob:
         self._total = count(paths)
         self._jobs = min(jobs or usable_cores(), self._total or 1024)
         names = (source.name for source in walk(paths))
-        self._truths = matched_truth(truth, names, self.tally).loaders if truth else {}
+        self._truths = matched_truth(truth, names, self.tally, maps=maps).loaders if truth else {}
         interrupt_on_signals()
 
     def map(
