@@ -140,3 +140,12 @@ def test_a_stopped_run_leaves_no_process_and_no_result(ending):
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
     assert not Path("out.jsonl").exists()
     assert ending == "kill" or (process.returncode, list(Path().glob(".*"))) == (130, [])
+
+
+def test_a_label_that_yolo_would_not_find_is_named(rimline):
+    Image.open("images/b.jpg").save("images/a.png")
+    status, _, err = rimline(f"extract images {SMALL} --format yolo -o labels")
+    assert (status, err) == (
+        0,
+        "a.png: its stem repeats, so YOLO will not find a.png.txt; rename it\n",
+    )

@@ -28,15 +28,17 @@ def save(
     output: Path | None,
     photos: Photos | None = None,
     inputs: Sequence[Path] = (),
-) -> None:
+) -> list[str]:
     """Write to a file, a folder or, for None, standard output. `inputs` are kept from harm.
 
     A format with a file an image goes to a folder, a `.zip`, or one file if there is one image.
+    Gives warnings for the user.
     """
+    notes: list[str] = []
     if output and export.traits.per_image:  # `save_files` makes the check, which may read a zip.
         suffix = _picture_suffix(export, output)
-        save_files(files(results, export, photos, suffix), output, suffix, inputs)
-        return
+        save_files(files(results, export, photos, suffix, notes.append), output, suffix, inputs)
+        return notes
     check_output(export, output, inputs)
     if output is None:
         for chunk in stream(results, export, photos):
@@ -44,6 +46,7 @@ def save(
             sys.stdout.buffer.flush()
     else:
         save_bytes(stream(results, export), output)
+    return notes
 
 
 def check_output(export: Export, output: Path | None, inputs: Sequence[Path] = ()) -> None:

@@ -39,17 +39,21 @@ def stream(
 
 
 def files(
-    results: Iterable[Result], export: Export, photos: Photos | None, suffix: str | None = None
+    results: Iterable[Result],
+    export: Export,
+    photos: Photos | None,
+    suffix: str | None = None,
+    note: Callable[[str], object] = lambda _: None,
 ) -> Files:
     """A file for each image that did not fail, in a format that has a file an image."""
     suffix = suffix or export.traits.suffix
     names = FileNames(suffix)
     for result in results:
         if result.failure is None:
-            yield (
-                names.claim(result.image),
-                _render(selected(result, export), export, photos, suffix),
-            )
+            path = names.claim(result.image)
+            if export.format == "yolo" and path != FileNames(suffix).claim(result.image):
+                note(f"{result.image}: its stem repeats, so YOLO will not find {path}; rename it")
+            yield path, _render(selected(result, export), export, photos, suffix)
 
 
 def _render(result: Result, export: Export, photos: Photos | None, suffix: str) -> bytes:

@@ -44,7 +44,7 @@ def write_contours(
             yield result
 
     with closing(results()) as stream:
-        save(stream, output.export, output.path, lambda _: current.open(), inputs)
+        job.tally.warn(save(stream, output.export, output.path, lambda _: current.open(), inputs))
     job.finish(output.path)
 
 

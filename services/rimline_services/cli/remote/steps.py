@@ -122,7 +122,8 @@ def write_results(
                     yield result if scored else _unscored(result)
                 progress.advance()
 
-    save(results(), output.export, output.path, lambda _: client.photo(image_id), inputs)
+    notes = save(results(), output.export, output.path, lambda _: client.photo(image_id), inputs)
+    tally.warn(notes)
 
 
 def write_maps(client: Client, part: Part, folder: Path, inputs: Sequence[Path] = ()) -> None:
