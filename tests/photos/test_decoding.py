@@ -1,6 +1,7 @@
 """Every ordinary way of storing a picture gives that picture back."""
 
 import io
+import zlib
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import ExifTags, Image
 from skimage import data
 
 from rimline.photos import read_header, read_photo
+from rimline.photos.photo import read_strengths
 
 CLEAN = data.astronaut()[::4, 40:440:4]
 GREY = np.asarray(Image.fromarray(CLEAN).convert("L"))
@@ -164,13 +166,21 @@ def test_deep_colour_keeps_its_contrast(store):
         saved(GREY + np.uint16(291), "PPM"),
         saved(GREY + np.uint16(291), "TIFF", compression="tiff_lzw"),
         tiff(GREY.astype(np.int16) - 1000),
+        tiff((GREY.astype(np.int16) - 128).astype(np.int8)),
         tiff(GREY * np.float32(1e-6), byteorder=">", compression="zlib"),
         tiff(65000 - GREY.astype(np.uint16), photometric="miniswhite"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_deep_grey_in_a_narrow_range_is_stretched(content):
     assert difference(content, GREY * (255 / GREY.max()) + 0.5) < 0.5
+
+
+def test_an_interlaced_deep_png_keeps_its_low_bits():
+    plain = by_opencv(".png", np.array([[[20, 120, 220]]], np.uint16))
+    header = plain[12:28] + b"\1"  # One pixel is laid out the same either way.
+    interlaced = plain[:12] + header + zlib.crc32(header).to_bytes(4) + plain[33:]
+    assert read_photo(interlaced).pixels.tolist() == [[[20, 120, 220]]]
 
 
 def test_a_picture_shifted_up_by_eight_bits_keeps_its_tones():
@@ -181,6 +191,62 @@ def test_hot_and_missing_pixels_do_not_flatten_the_rest():
     samples = GREY + np.float32(500)
     samples[0, :4] = 65535, np.nan, np.inf, -9999
     assert difference(tiff(samples), GREY) < 0.6
+
+
+@pytest.mark.parametrize("brightness", [1.1, 8, 3000])
+def test_a_highlight_does_not_darken_a_floating_point_photo(brightness):
+    samples, expected = CLEAN / np.float32(255), CLEAN.copy()
+    samples[:20, :20], expected[:20, :20] = brightness, 255
+    assert difference(tiff(samples, photometric="rgb"), expected) == 0
+
+
+def test_bright_objects_among_faint_counts_are_not_highlights():
+    counts = (GREY % 2).astype(np.float32)
+    counts[:30] = GREY[:30]
+    assert difference(tiff(counts), counts * (255 / counts.max()) + 0.5) < 0.5
+
+
+@pytest.mark.parametrize("kind", [np.int16, np.float32])
+def test_a_border_declared_as_no_data_is_black(kind):
+    samples, expected = GREY.astype(kind) + 300, GREY * (255 / GREY[40:].max()) + 0.5
+    samples[:40], expected[:40] = -9999, 0
+    assert difference(tiff(samples, extratags=[(42113, "s", 0, "-9999")]), expected) < 0.5
+
+
+def test_tiffs_that_tifffile_alone_cannot_decode():
+    assert difference(saved(GREY * np.uint16(257), "TIFF", compression="zstd"), GREY) == 0
+    wide = np.unpackbits((GREY * np.uint16(16)).astype(">u2")[..., None].view(np.uint8), axis=2)
+    packed = np.packbits(wide[..., 4:].reshape(len(GREY), -1), axis=1)
+    file = io.BytesIO(tiff(packed))
+    with tifffile.TiffFile(file) as twelve_bits:
+        twelve_bits.pages.first.tags["BitsPerSample"].overwrite(12)
+        twelve_bits.pages.first.tags["ImageWidth"].overwrite(GREY.shape[1])
+    assert difference(file.getvalue(), GREY) < 1
+
+
+def test_a_turned_grey_tiff_opened_with_pillow(tmp_path):
+    (path := tmp_path / "a.tif").write_bytes(saved(STORED[6](GREY), "TIFF", turn=6))
+    with Image.open(path) as image:
+        assert difference(image, GREY) == 0
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda a: saved(a, "PNG"),
+        lambda a: saved(STORED[6](a), "PNG", turn=6),
+        lambda a: saved(a * np.uint16(257), "PNG"),
+        lambda a: tiff(a / np.float32(254.9)),
+    ],
+)
+def test_a_faint_map_is_not_stretched(store):
+    assert np.array_equal(read_strengths(store(GREY // 3)), GREY // 3)
+
+
+def test_a_map_of_ones_or_with_no_scale_reaches_full_strength():
+    lines = GREY > 200
+    for content in (saved(lines.astype(np.uint8), "PNG"), tiff(lines * np.float32(1.02))):
+        assert np.array_equal(read_strengths(content), 255 * lines)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "WEBP", "TIFF", "deep"])

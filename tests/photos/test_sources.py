@@ -1,7 +1,10 @@
 import io
 import os
+import struct
+import sys
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
@@ -111,6 +114,29 @@ def test_expansion_is_limited(tmp_path, monkeypatch, name):
     monkeypatch.setattr(archives, "FREE_BYTES", 2**20)
     (source,) = walk([make(tmp_path / name, [("x.bmp", bytes(2**22))])])
     assert "expands past its limit" in source.failure
+
+
+def test_a_locked_member_fails_alone(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        for name in ("locked.jpg", "open.jpg"):
+            archive.writestr(name, JPEG)
+        archive.getinfo("locked.jpg").flag_bits |= 1
+    locked, plain = walk([path])
+    assert "it has a password" in locked.failure
+    assert plain.read() == JPEG
+
+
+def test_names_from_japanese_windows_keep_their_folders(tmp_path):
+    stored, entry = "表.jpg".encode("shift_jis"), zipfile.ZipInfo("b/XX.jpg")
+    text = "b/表.jpg".encode()
+    entry.extra = struct.pack("<HHBL", 0x7075, 5 + len(text), 1, zlib.crc32(b"b/" + stored)) + text
+    path = make(tmp_path / "a.zip", [("a\\XX.jpg", JPEG), (entry, JPEG)])
+    path.write_bytes(path.read_bytes().replace(b"XX.jpg", stored))
+    spelled = "\\x95\\.jpg"
+    assert names(path) == [
+        f"a/{spelled}",
+        "b/表.jpg" if sys.version_info >= (3, 12) else f"b/{spelled}",
+    ]
 
 
 def test_an_oversized_member_fails_alone(tmp_path, monkeypatch):

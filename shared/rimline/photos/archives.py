@@ -2,12 +2,13 @@
 
 import os
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
 from rimline.errors import RimlineError
 from rimline.photos.source import (
@@ -20,12 +21,17 @@ from rimline.photos.source import (
     text_name,
 )
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
 SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 MAX_RATIO = 200
 """Photos hardly compress at all; raw bitmaps of plain scenes reach a few dozen."""
 FREE_BYTES = 2**30
 """Any archive may expand to this much, whatever its own size."""
-UTF8_NAME = 0x800
+ENCRYPTED, UTF8_NAME = 0x1, 0x800
+BACKSLASH = re.compile(r"(?<![\udc80-\udcff])\\")
+"""Windows's separator. After a byte that is not UTF-8, it may be half of a Japanese letter."""
 
 
 class Member(NamedTuple):
@@ -119,11 +125,22 @@ def _zip(archive: IO[bytes], limit: int) -> Iterator[Member]:
     with zipfile.ZipFile(archive) as file:
         _check_expansion(sum(entry.file_size for entry in file.infolist()), limit)
         for entry in file.infolist():
-            # macOS writes UTF-8 names without the flag that says so.
-            stored = entry.filename.encode("utf-8" if entry.flag_bits & UTF8_NAME else "cp437")
-            name = stored.replace(b"\\", b"/").decode(errors="backslashreplace")
-            if not name.endswith("/"):
-                yield Member(name, entry.file_size, partial(file.open, entry))
+            if not (name := _zip_name(entry)).endswith("/"):
+                yield Member(name, entry.file_size, partial(_open_zipped, file, entry))
+
+
+def _open_zipped(file: "ZipFile", entry: "ZipInfo") -> IO[bytes]:
+    if entry.flag_bits & ENCRYPTED:
+        raise RimlineError("it has a password; unpack the archive and give the folder")
+    return file.open(entry)
+
+
+def _zip_name(entry: "ZipInfo") -> str:
+    name = entry.filename
+    # macOS writes UTF-8 without the flag. From Python 3.12, the name may be an extra field's text.
+    if not entry.flag_bits & UTF8_NAME and name == entry.orig_filename:
+        name = name.encode("cp437").decode(errors="surrogateescape")
+    return text_name(BACKSLASH.sub("/", name))
 
 
 def _tar(archive: IO[bytes], limit: int) -> Iterator[Member]:

@@ -18,6 +18,7 @@ MAX_PIXELS = 128_000_000
 # naming a rare one loads every plugin.
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+UNUSUAL = "the image is truncated, damaged or of an unusual kind; save it as PNG"
 TRANSPOSED = (5, 6, 7, 8)
 """The EXIF orientations that swap width and height."""
 
@@ -75,6 +76,8 @@ def decoding() -> Iterator[None]:
             if isinstance(error, OSError) and error.strerror:
                 raise ImageError(f"cannot read the file: {error.strerror}") from error
             cause = " ".join(str(error).split()) or type(error).__name__
+            if cause.startswith("decoder error"):  # All that Pillow says of a codec that it lacks.
+                raise ImageError(UNUSUAL) from error
             detail = "its data ends too soon" if "truncated" in cause.lower() else cause
             raise ImageError(f"the image is truncated or damaged: {detail}") from error
 
