@@ -8,6 +8,8 @@ KERNELS := $(shell find shared -name '*.pyx' -o -name '*.pxd')
 MODELS := shared/rimline/models
 DEMO := astronaut.png camera.png chelsea.png coffee.png rocket.jpg
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1
+# zsh leaves the tilde in IMAGES=~/photos as it is.
+UNTILDE := untilde() { case $$1 in "~/"*) printf %s "$$HOME/$${1\#??}";; *) printf %s "$$1";; esac; }
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
@@ -22,7 +24,8 @@ setup: .venv/.built ## Make .venv with Rimline installed in it
 
 run: setup ## Outline the photos in IMAGES=DIR, into OUTPUT=FILE; with no IMAGES, a demo
 ifdef IMAGES
-	$(BIN)/rimline run "$$IMAGES" -o "$${OUTPUT:-results/contours.jsonl}"
+	@$(UNTILDE); $(BIN)/rimline run "$$(untilde "$$IMAGES")" \
+		-o "$$(untilde "$${OUTPUT:-results/contours.jsonl}")"
 	@echo "The contours are in $${OUTPUT:-results/contours.jsonl}"
 else
 	@mkdir -p results/photos
