@@ -102,7 +102,9 @@ def add_images(
         kept = {stored[entry.name].file for entry in revised}
         if absent := store.missing(used - files.keys() - kept):
             raise ConflictError(f"the file with SHA-256 {min(absent)} is neither sent nor stored")
-        store.put({sha: files[sha] for sha in used & files.keys()})
+        again = {sha for row in stored.values() for sha in (row.file, row.truth) if sha in files}
+        lost = store.missing(again - used)
+        store.put({sha: files[sha] for sha in (*used & files.keys(), *lost)})
 
         if revised:
             db.execute(REVISE, {"batch": batch_id, "entries": orjson.dumps(revised).decode()})

@@ -22,10 +22,13 @@ _decoding = threading.BoundedSemaphore(2)
 
 def _stored(service: Service, image_id: int, column: str) -> bytes:
     with service.engine.connect() as db:
-        file = getattr(queries.get_image(db, image_id), column)
-    if file is None:
+        image = queries.get_image(db, image_id)
+    if (file := getattr(image, column)) is None:
         raise NotFoundError(f"image {image_id} has no {column}")
-    return service.files.get(file)
+    try:
+        return service.files.get(file)
+    except NotFoundError as error:
+        raise NotFoundError(f"{image.name}: {error}") from error
 
 
 @router.get("/file", **binary("application/octet-stream"))
