@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from benchmarks.service_rig import drawn
 from rimline.contour import Contour
-from rimline.model import load_model
+from rimline.model import load_model, model_file
 from rimline.options import Options
 from rimline.pipeline import extract_with
 from rimline_store.outlines import encode_contours
@@ -35,6 +35,12 @@ def write_photos(folder, count):
 
 def new_photo():
     return drawn(next(_seeds))[0]
+
+
+def own_model(path):
+    """A model with a queue of its own, so that its worker takes no other test's messages."""
+    name = "grouping/pb/prior/log_ratios"
+    path.write_bytes(model_file({name: load_model()[name] + 1}))
 
 
 def new_batch(client, options=CHEAP, **choices):

@@ -6,15 +6,19 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import psutil
 import pytest
+from sqlalchemy import text
 
 from benchmarks.service_rig import until
 from rimline_services.cli import main
 from rimline_services.client import Client, ServiceError
-from rimline_services.stack.home import Home
-from tests.service.helpers import new_batch, new_photo, write_photos
+from rimline_services.stack.home import Home, Running
+from rimline_store.database import Lock
+from rimline_store.files import FileStore, digest
+from tests.service.helpers import new_batch, new_photo, own_model, write_photos
 
 RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
@@ -31,7 +35,7 @@ def rimline(service, monkeypatch, capsysbinary, tmp_path):
 
     def run(*arguments, status=0):
         found = main(map(str, arguments))
-        out, err = (text.decode() for text in capsysbinary.readouterr())
+        out, err = (each.decode() for each in capsysbinary.readouterr())
         assert found == status, err
         return out, err
 
@@ -136,9 +140,61 @@ def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
     client.delete(batch)
 
 
+def test_a_run_restores_photos_that_the_store_has_lost(rimline, service, tmp_path):
+    photo = write_photos(tmp_path, 1) / "000.png"
+    rimline("run", photo, "--name", "lost", *CHEAP)
+    FileStore(service.settings.storage).delete([digest(photo.read_bytes())])
+    assert "000.png: its file is missing" in rimline("export", "lost", "-o", "a.jpg", status=2)[1]
+    rimline("run", photo, "--name", "lost", "-o", "a.jpg", *CHEAP)
+    assert (tmp_path / "a.jpg").exists()
+
+
+def test_a_client_follows_a_private_stack_that_stops_and_moves(
+    rimline, service, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("RIMLINE_HOME", str(tmp_path))
+    monkeypatch.setenv("RIMLINE_TOKEN", service.token)
+    home, told = Home(tmp_path), []
+    with ExitStack() as stack:
+
+        def come_back(message):
+            told.append(message)
+            stack.enter_context(home.announcing(Running(moved, True)))
+
+        moved = service.url.replace("127.0.0.1", "localhost")
+        with home.announcing(Running(service.url, True)):
+            client = stack.enter_context(Client(on_delay=come_back))
+            client.status()
+        assert client.status().dispatchers
+    assert client.connection.url == moved
+    assert told == ["Waiting to try again: the private service has stopped: start `rimline up`"]
+
+
+@pytest.mark.parametrize(("earlier", "state"), [(0, "cancelled"), (1, "running")])
+def test_ctrl_c_cancels_no_earlier_work(rimline, client, db, monkeypatch, tmp_path, earlier, state):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    photos, named = write_photos(tmp_path, 2), ("--name", f"stopped{earlier}", *CHEAP)
+    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    if earlier:
+        rimline("submit", photos / "000.png", *named)
+    monkeypatch.setattr(Client, "wait", interrupt)
+    rimline("run", photos / "001.png", *named, status=130)
+    assert client.batch(named[1]).state == state
+
+
+def test_a_second_up_does_not_pretend_to_take_other_settings(rimline, tmp_path):
+    own_model(tmp_path / "own.npz")
+    assert "another model" in rimline("up", "--model", "own.npz", status=2)[1]
+    assert "keeps its settings" in rimline("up", "--port", "0")[1]
+
+
 def test_run_survives_ctrl_c_and_sigkill_and_equals_extract(rimline, monkeypatch, tmp_path):
     photos, home = write_photos(tmp_path, 150), tmp_path / "home"
     monkeypatch.setenv("RIMLINE_HOME", str(home))
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
     command = [*RIMLINE, "run", photos, "-o", "run.jsonl"]
     command += [*CHEAP, "--jobs", "1"]
 
@@ -163,6 +219,7 @@ def test_run_survives_ctrl_c_and_sigkill_and_equals_extract(rimline, monkeypatch
     subprocess.run(command, check=True, timeout=200)
     rimline("extract", photos, "-o", "extract.jsonl", *CHEAP)
     assert (tmp_path / "run.jsonl").read_bytes() == (tmp_path / "extract.jsonl").read_bytes()
+    assert not list(temporary.iterdir())
     log = (home / "logs/worker.log").read_text()
     assert set(re.findall(r"batch=(\d+) image", log)) == {"1"}
     assert log.count(" done with ") < 150 + so_far - 15  # It resumed, and did not start afresh.

@@ -12,7 +12,6 @@ import pytest
 from sqlalchemy import text
 
 from benchmarks.service_rig import until
-from rimline.model import load_model, model_file
 from rimline.options import Options
 from rimline_services.listening import listen
 from rimline_services.stack.binaries import find_postgres, find_redis
@@ -24,6 +23,7 @@ from rimline_store.ingestion import Entry, add_images
 from rimline_store.schema import migrate
 from rimline_store.settings import read_settings
 from rimline_workers.messages import Sender, make_app
+from tests.service.helpers import own_model
 
 RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 DATABASE, BROKER, STORAGE = "RIMLINE_DATABASE_URL", "RIMLINE_BROKER_URL", "RIMLINE_STORAGE"
@@ -141,12 +141,6 @@ def test_redis_over_tls_must_show_a_trusted_certificate(service, tmp_path):
             assert not can_send("1")
         finally:
             redis.kill()
-
-
-def own_model(path):
-    """A model with a queue of its own, so that its worker takes no other test's messages."""
-    name = "grouping/pb/prior/log_ratios"
-    path.write_bytes(model_file({name: load_model()[name] + 1}))
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """The private stack's servers: where they come from, who runs them, and what they reopen."""
 
 import os
+import shutil
 import socket
 
 import psutil
 import pytest
 
+from benchmarks.service_rig import until
 from rimline_services.stack import binaries
 from rimline_services.stack.stack import Stack
 from rimline_store.errors import SettingsError
@@ -13,7 +15,7 @@ from rimline_store.settings import Settings
 
 
 class ServersAlone(Stack):
-    def _add_services(self, listener):
+    def _add_services(self, listener, scratch):
         pass
 
 
@@ -36,6 +38,25 @@ def test_with_none_installed_conda_forge_s_servers_are_used_and_kept(tmp_path, m
     version = (settings.home / "postgres/data/PG_VERSION").read_text()
     assert binaries.major_version(postgres_of(settings).parent, {}) == int(version)
     assert [path.stat().st_mode & 0o777 for path in (tmp_path, settings.home)] == [0o700] * 2
+
+
+def test_a_home_that_was_copied_without_its_owners_and_modes_opens(tmp_path):
+    settings = Settings(home=tmp_path / "home", port=0, database_url=None, broker_url=None)
+    postgres_of(settings)
+    shutil.unpack_archive(
+        shutil.make_archive(tmp_path / "a", "zip", settings.home), tmp_path / "copy"
+    )
+    postgres_of(settings.model_copy(update={"home": tmp_path / "copy"}))
+    assert (tmp_path / "copy/token").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    settings, told = Settings(home=tmp_path, port=0, database_url=None, broker_url=None), []
+    with ServersAlone(settings, lasting=True, tell=told.append):
+        told.clear()
+        monkeypatch.setattr("rimline_services.stack.stack.LEAST_ROOM", 2**62)
+        until(lambda: told)
+    assert told == [f"The disk that holds {tmp_path} is full: free some space"]
 
 
 def test_a_port_in_use_is_named(tmp_path):

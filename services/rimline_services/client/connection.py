@@ -29,19 +29,19 @@ class ServiceError(RimlineError):
         self.status = status
 
 
-def _locate(url: str | None, token: str | None) -> tuple[str, str]:
-    """The arguments, else the settings, else the private stack that is running."""
+def _locate(url: str | None, token: str | None) -> tuple[str, str, Home | None]:
+    """The arguments, else the settings, else the private stack that is running, with its home."""
     settings = read_settings()
     home, url = Home(settings.home), url or settings.url
     token = token or (settings.token.get_secret_value() if settings.token else None)
     # The private stack's token goes to the private stack alone.
     if not (url and token) and (running := home.running()) and url in (None, running.url):
-        return running.url, token or home.token()
+        return running.url, token or home.token(), home
     if not url:
         raise ServiceError("no service is running: start `rimline up`, or set RIMLINE_URL")
     if not token:
         raise ServiceError(f"set RIMLINE_TOKEN to the token of {url}")
-    return url, token
+    return url, token, None
 
 
 class Connection:
@@ -52,7 +52,7 @@ class Connection:
         patience: float,
         on_delay: Callable[[str], object] | None,
     ) -> None:
-        self.url, token = _locate(url, token)
+        self.url, token, self._home = _locate(url, token)
         try:
             base = httpx.URL(self.url if "://" in self.url else f"http://{self.url}")
         except httpx.InvalidURL as error:
@@ -85,14 +85,15 @@ class Connection:
                     raise
                 if time.monotonic() >= deadline:
                     raise
-                if told != (error.status,):
-                    told = (error.status,)
+                if (kind := error.status or str(error)) != told:
+                    told = kind
                     self._on_delay(f"Waiting to try again: {error}")
             time.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE)
 
     def stream(self, path: str, **query: Any) -> Iterator[bytes]:
         """A download of any size, piece by piece. It is not repeated if it breaks off."""
+        self._follow_stack()
         try:
             with self._http.stream("GET", path, params=query) as response:
                 if not response.is_success:
@@ -103,6 +104,7 @@ class Connection:
             raise ServiceError(f"the download from {self.url} broke off: {error}") from error
 
     def request_once(self, method: str, path: str, **details: Any) -> httpx.Response:
+        self._follow_stack()
         try:
             response = self._http.request(method, path, **details)
         except httpx.RequestError as error:
@@ -111,6 +113,14 @@ class Connection:
             raise self._refusal(response)
         self._reached = True
         return response
+
+    def _follow_stack(self) -> None:
+        """A private stack may come back on another port, and its old one pass to a stranger."""
+        if self._home:
+            if (running := self._home.running()) is None:
+                raise ServiceError("the private service has stopped: start `rimline up`")
+            if running.url != self.url:
+                self.url = self._http.base_url = running.url
 
     def _refusal(self, response: httpx.Response) -> ServiceError:
         try:

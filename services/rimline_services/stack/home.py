@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -39,6 +39,8 @@ class Home:
     def create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.logs.mkdir(mode=0o700, exist_ok=True)
+        with suppress(FileNotFoundError):  # A home may have been restored without its modes.
+            (self.folder / "token").chmod(0o600)
 
     def token(self) -> str:
         """Made at the first start, in a file that only its owner can read."""

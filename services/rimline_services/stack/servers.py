@@ -74,6 +74,7 @@ def postgres(
     programs = find_postgres(major, settings.servers, user, tell)
     if major is None:
         _initialize(programs, folder, seen_as, details)
+    _reclaim(folder / "data", user)
     _clear_stale_lock(folder / "data/postmaster.pid")
     command: list[str | Path] = [
         programs / "postgres",
@@ -109,6 +110,14 @@ def _initialize(programs: Path, folder: Path, seen_as: Path, details: dict[str, 
     if done.returncode:
         raise StackError(f"could not make a database in {folder}: {' '.join(done.stderr.split())}")
     (folder / "new").rename(folder / "data")
+
+
+def _reclaim(data: Path, user: dict[str, Any]) -> None:
+    """Postgres refuses a copy of its data that has lost its mode or its owner."""
+    data.chmod(0o700)
+    if user and data.stat().st_uid == 0:
+        for path in (*data.rglob("*"), data):
+            os.lchown(path, user["user"], user["group"])
 
 
 def _clear_stale_lock(lock: Path) -> None:

@@ -1,6 +1,7 @@
 """Starting the private stack, keeping its processes alive, and stopping them in order."""
 
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -8,7 +9,8 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import SecretStr
@@ -27,6 +29,8 @@ SERVERS = ("postgres", "redis")
 STARTING_SECONDS = 300
 """Long enough for Postgres to replay its log after a crash."""
 SHORT_LIFE_SECONDS, SHORT_LIVES = 20, 4
+LEAST_ROOM = 32 * 2**20
+"""Postgres's log grows by half of this at a time."""
 
 
 class Stack:
@@ -53,6 +57,7 @@ class Stack:
         self._cleanup = ExitStack()
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._failure: str | None = None
+        self._had_room = True
 
     def __enter__(self) -> Self:
         try:
@@ -81,12 +86,14 @@ class Stack:
     def _start(self) -> None:
         home, cleanup = self._home, self._cleanup
         home.create()
+        self._watch_room()
         waiting = f"Waiting for the other Rimline that is using {home.folder}"
         cleanup.enter_context(exclusively(home.lock, lambda: self._tell(waiting)))
         listener = cleanup.enter_context(listen(self.settings.host, self.settings.port))
         self.url = address_of(listener)
-        self._add_servers()
-        self._add_services(listener)
+        scratch = cleanup.enter_context(servers.socket_folder(home))
+        self._add_servers(scratch)
+        self._add_services(listener, scratch)
         cleanup.callback(self._stop)
         for name in SERVERS:
             if name in self.children:
@@ -101,9 +108,8 @@ class Stack:
         if self._supervise:
             threading.Thread(target=self._revive, daemon=True).start()
 
-    def _add_servers(self) -> None:
+    def _add_servers(self, sockets: Path) -> None:
         home, settings = self._home, self.settings
-        sockets = self._cleanup.enter_context(servers.socket_folder(home))
         self.token = settings.token.get_secret_value() if settings.token else home.token()
         secrets = {"token": self.token}
         if settings.database_url is None:
@@ -116,12 +122,13 @@ class Stack:
         changes["storage"] = settings.storage or str(home.folder / "images")
         self.settings = settings.model_copy(update=changes)
 
-    def _add_services(self, listener: socket.socket) -> None:
+    def _add_services(self, listener: socket.socket, scratch: Path) -> None:
         # The API inherits the socket, so requests wait in it while the API starts or restarts.
         api = self.service("api", "serve", "--descriptor", str(listener.fileno()))
         api.details["pass_fds"] = [listener.fileno()]
         self.service("dispatcher", "dispatcher")
-        self.service("worker", "worker")
+        # Its pool leaves a temporary folder behind when it is killed.
+        self.service("worker", "worker").details["env"]["TMPDIR"] = str(scratch)
 
     def _migrate(self) -> None:
         from rimline_store.schema import mark_store, migrate
@@ -153,6 +160,7 @@ class Stack:
     def _revive(self) -> None:
         short_lives = Counter[str]()
         while not self._stopping.wait(0.5) and not self._failure:
+            self._watch_room()
             for name, child in list(self.children.items()):
                 if child.alive or self._stopping.is_set():
                     continue
@@ -165,6 +173,14 @@ class Stack:
                 self._tell(f"The {name} stopped and is being restarted; see {child.log}")
                 child.start()
         self._stopped.wait()
+
+    def _watch_room(self) -> None:
+        """The processes take a full disk for an outage, and wait without a word."""
+        with suppress(OSError):
+            has_room = shutil.disk_usage(self._home.folder).free >= LEAST_ROOM
+            if self._had_room and not has_room:
+                self._tell(f"The disk that holds {self._home.folder} is full: free some space")
+            self._had_room = has_room
 
     def _stop(self) -> None:
         self._stopping.set()

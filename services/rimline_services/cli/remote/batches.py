@@ -80,7 +80,7 @@ def submit(
 @app.command()
 def status(
     batch: Annotated[str | None, typer.Argument(metavar="BATCH", help="A name or an id.")] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="First wait for BATCH to end.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="First wait for them to end.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="A line of JSON a batch.")] = False,
 ) -> None:
     """Show the batches, or one with its failures and errors.

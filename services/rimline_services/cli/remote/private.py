@@ -108,10 +108,13 @@ def up(
     from rimline_store.settings import read_settings
 
     settings = read_settings(processes=jobs, model=model, host=host, port=port)
-    load_model(settings.model)
+    version = load_model(settings.model).version
     if (running := Home(settings.home).running()) and running.lasting:
         with connect(running.url) as client:
-            return say(f"Rimline is already up. Its gallery: {client.gallery_link()}")
+            if settings.model:
+                _check_model(client, version)
+            kept = ", and keeps its settings" * bool(host or jobs or port is not None)
+            return say(f"Rimline is already up{kept}. Its gallery: {client.gallery_link()}")
     _interrupt_on_signals()
     with suppress(KeyboardInterrupt), Stack(settings, lasting=True, tell=say) as stack:
         with connect(stack.url, stack.token) as client:
@@ -124,6 +127,11 @@ def up(
         while True:
             signal.pause()
     return None
+
+
+def _check_model(client: "Client", version: str) -> None:
+    if client.status().model != version:
+        raise RimlineError("`rimline up` is running with another model: stop it first")
 
 
 def _has_desktop() -> bool:
@@ -146,8 +154,7 @@ def _service(settings: "Settings", model: str) -> Iterator["Client"]:
     _interrupt_on_signals()
     if (running := Home(settings.home).running()) and running.lasting:
         with connect(running.url) as client:
-            if client.status().model != model:
-                raise RimlineError("`rimline up` is running with another model: stop it first")
+            _check_model(client, model)
             yield client
     else:
         with Stack(settings, tell=say) as stack, connect(stack.url, stack.token) as client:
@@ -156,11 +163,14 @@ def _service(settings: "Settings", model: str) -> Iterator["Client"]:
 
 @contextmanager
 def _cancelling_if_interrupted(client: "Client") -> Iterator[None]:
-    """Else the next run, of other photos, would share its workers with this abandoned one."""
+    """Else the next run, of other photos, would share its workers with this abandoned one.
+
+    A batch that was running before this run came is another's work, and goes on.
+    """
     try:
         yield
     except KeyboardInterrupt:
-        if client.last_opened:
+        if client.last_opened and not client.last_opened.pending:
             with suppress(RimlineError):
                 path = f"/api/batches/{client.last_opened.id}/cancel"
                 client.connection.request_once("POST", path, timeout=10)
