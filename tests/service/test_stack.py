@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import subprocess
 
 import psutil
 import pytest
@@ -48,6 +49,15 @@ def test_a_home_that_was_copied_without_its_owners_and_modes_opens(tmp_path):
     )
     postgres_of(settings.model_copy(update={"home": tmp_path / "copy"}))
     assert (tmp_path / "copy/token").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_copy_of_a_running_home_leaves_the_original_alone(tmp_path):
+    settings = Settings(home=tmp_path / "home", port=0, database_url=None, broker_url=None)
+    with ServersAlone(settings, lasting=True, supervise=False) as original:
+        subprocess.run(["cp", "-a", settings.home, tmp_path / "copy"], check=True)
+        postgres_of(settings.model_copy(update={"home": tmp_path / "copy"}))
+        assert all(child.alive for child in original.children.values())
+        assert (settings.home / "sockets/redis/socket").exists()
 
 
 def test_a_full_disk_is_named(tmp_path, monkeypatch):

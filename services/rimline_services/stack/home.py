@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,20 @@ def exclusively(path: Path, on_wait: Callable[[], object] = lambda: None) -> Ite
             on_wait()
             fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def is_locked(path: Path) -> bool:
+    with suppress(OSError), path.open() as file:
+        return _is_held(file)
+    return False
+
+
+def _is_held(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
 
 
 class Home:
@@ -64,12 +79,6 @@ class Home:
 
     def running(self) -> Running | None:
         """A killed stack's port may have passed to a stranger, so only a locked file counts."""
-        try:
-            with self._service.open() as file:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    return Running(**json.load(file))
-        except FileNotFoundError:
-            pass
+        with suppress(FileNotFoundError), self._service.open() as file:
+            return Running(**json.load(file)) if _is_held(file) else None
         return None

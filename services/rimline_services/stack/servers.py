@@ -15,7 +15,7 @@ import psutil
 
 from rimline_services.stack.binaries import StackError, Tell, find_postgres, find_redis
 from rimline_services.stack.children import Child
-from rimline_services.stack.home import Home
+from rimline_services.stack.home import Home, exclusively, is_locked
 from rimline_store.settings import Settings
 
 ROLE = "rimline"
@@ -26,11 +26,18 @@ SPARE_CONNECTIONS = 60
 def socket_folder(home: Home) -> Iterator[Path]:
     """In /tmp, since a socket's path is limited to about 100 bytes. The home links to it."""
     link = home.folder / "sockets"
-    with suppress(OSError):  # What a killed stack left.
-        if (old := link.readlink()).name.startswith("rimline-"):
-            shutil.rmtree(old)
+    if is_locked(link / "lock"):  # A copy of a running home, whose processes are not ours to end.
+        for record in (*home.logs.glob("*.pid"), home.folder / "postgres/data/postmaster.pid"):
+            record.unlink(missing_ok=True)
+    else:
+        with suppress(OSError):  # What a killed stack left.
+            if (old := link.readlink()).name.startswith("rimline-"):
+                shutil.rmtree(old)
     link.unlink(missing_ok=True)
-    with tempfile.TemporaryDirectory(prefix="rimline-", dir="/tmp") as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="rimline-", dir="/tmp") as folder,
+        exclusively(Path(folder) / "lock"),
+    ):
         Path(folder).chmod(0o711)
         link.symlink_to(folder)
         try:

@@ -69,7 +69,7 @@ def run(
         raise RimlineError(f"no images in {', '.join(map(str, paths))}")
     cues = boundaries or ("learned" if maps else None)
     try:
-        with _service(settings, version) as client, _cancelling_if_interrupted(client):
+        with _service(settings, version) as client, _cancelling_if_interrupted(client, name):
             choices = {"name": name, "truth": truth, "boundaries": cues, "model": version}
             submission = steps.send(client, paths, options, tally, **choices)
             part = steps.part_sent(steps.follow(client, submission.batch), submission, paths)
@@ -162,15 +162,17 @@ def _service(settings: "Settings", model: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def _cancelling_if_interrupted(client: "Client") -> Iterator[None]:
+def _cancelling_if_interrupted(client: "Client", name: str | None) -> Iterator[None]:
     """Else the next run, of other photos, would share its workers with this abandoned one.
 
-    A batch that was running before this run came is another's work, and goes on.
+    A named batch that was running before this run came may hold other work, and goes on.
     """
     try:
         yield
     except KeyboardInterrupt:
-        if client.last_opened and not client.last_opened.pending:
+        if client.last_opened and name and client.last_opened.pending:
+            say(f"{name} was running before, and is not cancelled")
+        elif client.last_opened:
             with suppress(RimlineError):
                 path = f"/api/batches/{client.last_opened.id}/cancel"
                 client.connection.request_once("POST", path, timeout=10)
