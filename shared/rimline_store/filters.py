@@ -40,6 +40,7 @@ def named(pattern: str, *, ignore_case: bool = False) -> Column:
     name: Column = images.c.name
     if ignore_case:  # In the names' collation, ILIKE knows the cases of ASCII alone.
         lower = {c.upper(): c.lower() for c in pattern if len(c.upper() + c.lower()) == 2}
+        lower |= {"Σ": "σ", "ς": "σ"} if "Σ" in lower else {}
         name = func.translate(name, "".join(lower), "".join(lower.values()))
         pattern = pattern.translate(str.maketrans(lower))
     if not {"*", "?"} & set(pattern):

@@ -170,11 +170,11 @@ def test_a_bad_coco_annotation_is_named(tmp_path, segmentation, cause):
         coco_truth(tmp_path, segmentation)
 
 
-def matched(folder, masks, images):
+def matched(folder, masks, images, **choices):
     for name in masks:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(BINARY["0/1"])
-    matching = match_truth(folder, images)
+    matching = match_truth(folder, images, **choices)
     sources = {name: load().source for name, load in matching.loaders.items()}
     return {name: source.removeprefix(f"{folder}/") for name, source in sources.items()}, matching
 
@@ -214,6 +214,19 @@ def test_bsds_files_as_matlab_and_scipy_save_them(form):
 def test_matlab_s_hdf5_format_is_named():
     with pytest.raises(TruthError, match="save with -v7"):
         read_truth(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM".ljust(400, b"\0"))
+
+
+def test_a_map_is_named_after_the_photo_as_its_mask_is(tmp_path):
+    pairs = {
+        "a.png": "a.jpg.png",
+        "a.png.png": "a.png.png",
+        "b.jpg.png": "b.jpg.jpg.png",
+        "c.v2.tif": "c.v2.png",
+    }
+    found, matching = matched(
+        tmp_path, [*pairs.values(), "d.jpg.png"], [*pairs, "d.tif.png"], maps=True
+    )
+    assert (found, len(matching.unmatched)) == (pairs, 2)
 
 
 def test_an_ambiguous_match_is_not_guessed(tmp_path):

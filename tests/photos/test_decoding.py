@@ -13,7 +13,6 @@ from PIL import ExifTags, Image
 from skimage import data
 
 from rimline.photos import read_header, read_photo
-from rimline.photos.photo import read_strengths
 
 CLEAN = data.astronaut()[::4, 40:440:4]
 GREY = np.asarray(Image.fromarray(CLEAN).convert("L"))
@@ -193,24 +192,30 @@ def test_hot_and_missing_pixels_do_not_flatten_the_rest():
     assert difference(tiff(samples), GREY) < 0.6
 
 
-@pytest.mark.parametrize("brightness", [1.1, 8, 3000])
+@pytest.mark.parametrize("brightness", [1.1, 8, 30])
 def test_a_highlight_does_not_darken_a_floating_point_photo(brightness):
     samples, expected = CLEAN / np.float32(255), CLEAN.copy()
     samples[:20, :20], expected[:20, :20] = brightness, 255
     assert difference(tiff(samples, photometric="rgb"), expected) == 0
 
 
-def test_bright_objects_among_faint_counts_are_not_highlights():
-    counts = (GREY % 2).astype(np.float32)
-    counts[:30] = GREY[:30]
-    assert difference(tiff(counts), counts * (255 / counts.max()) + 0.5) < 0.5
+@pytest.mark.parametrize("white", [20, 255])
+@pytest.mark.parametrize("ground", ["counts", "noise", "black"])
+def test_an_object_on_a_faint_ground_is_no_highlight(ground, white):
+    noise = np.random.default_rng(1).random(GREY.shape)
+    samples = {"counts": noise.round(), "noise": noise, "black": noise**40}[ground]
+    samples[:16] = np.linspace(0, white, GREY.shape[1])
+    assert difference(tiff(samples), samples * (255 / white) + 0.5) < 0.6
 
 
-@pytest.mark.parametrize("kind", [np.int16, np.float32])
-def test_a_border_declared_as_no_data_is_black(kind):
+@pytest.mark.parametrize(
+    ("kind", "blank"),
+    [(np.int16, "-9999"), (np.float32, "-9999"), (np.float32, "-3.40282346638529e+38")],
+)
+def test_a_border_declared_as_no_data_is_black(kind, blank):
     samples, expected = GREY.astype(kind) + 300, GREY * (255 / GREY[40:].max()) + 0.5
-    samples[:40], expected[:40] = -9999, 0
-    assert difference(tiff(samples, extratags=[(42113, "s", 0, "-9999")]), expected) < 0.5
+    samples[:40], expected[:40] = float(blank), 0
+    assert difference(tiff(samples, extratags=[(42113, "s", 0, blank)]), expected) < 0.5
 
 
 def test_tiffs_that_tifffile_alone_cannot_decode():
@@ -228,25 +233,6 @@ def test_a_turned_grey_tiff_opened_with_pillow(tmp_path):
     (path := tmp_path / "a.tif").write_bytes(saved(STORED[6](GREY), "TIFF", turn=6))
     with Image.open(path) as image:
         assert difference(image, GREY) == 0
-
-
-@pytest.mark.parametrize(
-    "store",
-    [
-        lambda a: saved(a, "PNG"),
-        lambda a: saved(STORED[6](a), "PNG", turn=6),
-        lambda a: saved(a * np.uint16(257), "PNG"),
-        lambda a: tiff(a / np.float32(254.9)),
-    ],
-)
-def test_a_faint_map_is_not_stretched(store):
-    assert np.array_equal(read_strengths(store(GREY // 3)), GREY // 3)
-
-
-def test_a_map_of_ones_or_with_no_scale_reaches_full_strength():
-    lines = GREY > 200
-    for content in (saved(lines.astype(np.uint8), "PNG"), tiff(lines * np.float32(1.02))):
-        assert np.array_equal(read_strengths(content), 255 * lines)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "WEBP", "TIFF", "deep"])

@@ -130,13 +130,19 @@ def test_names_from_japanese_windows_keep_their_folders(tmp_path):
     stored, entry = "表.jpg".encode("shift_jis"), zipfile.ZipInfo("b/XX.jpg")
     text = "b/表.jpg".encode()
     entry.extra = struct.pack("<HHBL", 0x7075, 5 + len(text), 1, zlib.crc32(b"b/" + stored)) + text
-    path = make(tmp_path / "a.zip", [("a\\XX.jpg", JPEG), (entry, JPEG)])
+    path = make(tmp_path / "a.zip", [("a/XX.jpg", JPEG), (entry, JPEG)])
     path.write_bytes(path.read_bytes().replace(b"XX.jpg", stored))
     spelled = "\\x95\\.jpg"
     assert names(path) == [
         f"a/{spelled}",
         "b/表.jpg" if sys.version_info >= (3, 12) else f"b/{spelled}",
     ]
+
+
+def test_a_backslash_after_a_western_accent_separates_folders(tmp_path):
+    path = make(tmp_path / "a.zip", [("cafXX\\1.jpg", JPEG), ("cafXX\\._1.jpg", b"")])
+    path.write_bytes(path.read_bytes().replace(b"XX", "fé".encode("cp850")))
+    assert names(path) == ["caff\\x82/1.jpg"]
 
 
 def test_an_oversized_member_fails_alone(tmp_path, monkeypatch):

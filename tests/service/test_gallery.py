@@ -179,10 +179,15 @@ def test_a_large_batch_comes_in_pages(page, client):
 
 def test_a_search_ignores_case(page, client):
     batch = client.open_batch("cases", QUICK)
-    names = ("IMG_1.PNG", "img_2.png", "imgs3.png", "Éire.png", "Straße.png")
+    names = ("IMG_1.PNG", "img_2.png", "imgs3.png", "Éire.png", "Straße.png", "οδος.png")
     client.upload(batch, (Source(name, disc()) for name in names))
     open_batch(page, client, batch)
-    for typed, found in (("Img_", names[:2]), ("éI", names[3:4]), ("stRAße", names[4:])):
+    for typed, found in (
+        ("Img_", names[:2]),
+        ("éI", names[3:4]),
+        ("stRAße", names[4:5]),
+        ("ΟΔΟΣ", names[5:]),
+    ):
         page.get_by_label("Find by name").fill(typed)
         expect(page.locator(".card .clip")).to_have_text(list(found))
 

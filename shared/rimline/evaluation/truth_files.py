@@ -50,8 +50,8 @@ def match_truth(path: Path, images: Iterable[str], *, maps: bool = False) -> Mat
     """
     entries, notes = _entries(path)
     matching = Matching(unmatched=notes)
-    left = {name: _keys(_photo_of(_stem(name)) if maps else (name, _stem(name))) for name in images}
-    right = {i: _keys(_photo_of(e.names[0]) if maps else e.names) for i, e in enumerate(entries)}
+    left = {name: _keys((_stem(name) if maps else name, _stem(name))) for name in images}
+    right = {i: _keys(_for_maps(*e.names) if maps else e.names) for i, e in enumerate(entries)}
     first_image = next(iter(left), None)
     trees = [[keys[-1] for keys in side.values()] for side in (left, right)]
     mirrored = set.intersection(*({f for parts in tree for f in parts[:-1]} for tree in trees))
@@ -150,9 +150,9 @@ def _stem(name: str) -> str:
     return name.removesuffix(PurePosixPath(name).suffix)
 
 
-def _photo_of(stem: str) -> tuple[str, str]:
-    """As `Entry.names`, from the stem of a file that is named after a photo."""
-    return (stem, _stem(stem)) if is_image(stem) else ("", stem)
+def _for_maps(name: str, stem: str) -> tuple[str, str]:
+    """The stems that a map of an entry's image may have. That of a.jpg may be a.jpg or a."""
+    return name, _stem(name) if is_image(name) else stem
 
 
 def _keys(names: tuple[str, str]) -> list[tuple[str, ...]]:

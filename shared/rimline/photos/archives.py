@@ -30,8 +30,8 @@ MAX_RATIO = 200
 FREE_BYTES = 2**30
 """Any archive may expand to this much, whatever its own size."""
 ENCRYPTED, UTF8_NAME = 0x1, 0x800
-BACKSLASH = re.compile(r"(?<![\udc80-\udcff])\\")
-"""Windows's separator. After a byte that is not UTF-8, it may be half of a Japanese letter."""
+NOT_HALF_A_LETTER = re.compile(r"(?<![\udc80-\udcff])\\")
+"""A backslash that follows no byte outside UTF-8. In Shift-JIS, the others may end a letter."""
 
 
 class Member(NamedTuple):
@@ -136,11 +136,11 @@ def _open_zipped(file: "ZipFile", entry: "ZipInfo") -> IO[bytes]:
 
 
 def _zip_name(entry: "ZipInfo") -> str:
-    name = entry.filename
     # macOS writes UTF-8 without the flag. From Python 3.12, the name may be an extra field's text.
-    if not entry.flag_bits & UTF8_NAME and name == entry.orig_filename:
-        name = name.encode("cp437").decode(errors="surrogateescape")
-    return text_name(BACKSLASH.sub("/", name))
+    is_text = entry.flag_bits & UTF8_NAME or entry.filename != entry.orig_filename
+    stored = entry.filename.encode("utf-8" if is_text else "cp437")
+    name = stored.decode(errors="surrogateescape")
+    return text_name(NOT_HALF_A_LETTER.sub("/", name) if "/" in name else name.replace("\\", "/"))
 
 
 def _tar(archive: IO[bytes], limit: int) -> Iterator[Member]:

@@ -1,5 +1,6 @@
 """Files of more than 8 bits a sample, where Pillow would keep the top byte or refuse them."""
 
+import logging
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = 0, 1, 2
 SEPARATE_PLANES = SIGNED = 2
 PREMULTIPLIED, UNASSOCIATED = 1, 2
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # Its remarks on odd tags.
 
 
 def read_deep(file: OpenFile) -> tuple[Array, int] | None:
@@ -54,16 +57,16 @@ def _read_tiff(file: OpenFile) -> tuple[Array, int] | None:
         if page.photometric > RGB or page.samplesperpixel > 4 or page.imagedepth > 1:
             raise ImageError("the TIFF is neither grey nor RGB; save the bands to use as RGB")
         if (found := _tiff_samples(page, file)) is None:
-            if file.image:
+            if file.image and page.dtype != np.int8:  # Pillow would drop the sign.
                 return None
             raise ImageError(UNUSUAL)
         samples, turn = found
-        blank = page.nodata if "GDAL_NODATA" in page.tags else None
+        blank = page.tags.valueof("GDAL_NODATA")  # `page.nodata` refuses the least float32.
     # A band that is not declared as alpha, such as infrared, is left out.
     extra = page.extrasamples[0] if page.extrasamples else None
     samples = samples[..., : colours + (extra in (PREMULTIPLIED, UNASSOCIATED))]
-    if blank is not None:
-        _darken(samples[..., :colours], blank)
+    with suppress(TypeError, ValueError):
+        _darken(samples[..., :colours], float(blank))
     if extra == PREMULTIPLIED:
         cover = samples[..., colours:] / np.float32(samples[..., colours:].max() or 1)
         straight = samples[..., :colours] / np.maximum(cover, np.float32(1e-6))
@@ -89,7 +92,8 @@ def _tiff_samples(page: "TiffPage", file: OpenFile) -> tuple[Array, int] | None:
 
 def _darken(samples: Array, blank: float) -> None:
     """Gives the pixels that hold no data the least real value, so that they stretch no range."""
-    empty = (samples == blank).all(axis=2)
+    with np.errstate(over="ignore"):
+        empty = (samples == blank).all(axis=2)
     if empty.any() and not empty.all():
         samples[empty] = np.nanmin(samples[~empty])
 

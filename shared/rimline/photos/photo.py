@@ -20,7 +20,7 @@ from rimline.photos.files import (
     open_image,
     orientation,
 )
-from rimline.photos.tones import BAND_ROWS, DEEP_MODES, from_samples, levels, opaque
+from rimline.photos.tones import BAND_ROWS, from_samples, opaque
 
 ImageLike = FileLike | Array | Image.Image
 
@@ -99,19 +99,6 @@ def read_photo(
         raise TypeError(f"an image is a path, bytes, an array or a PIL image, not {type(source)}")
     with open_image(source) as file:
         return _decode(file, reductions((file.header.width, file.header.height)))
-
-
-def read_strengths(source: FileLike) -> Bytes:
-    """A map's first channel, upright, as `levels`. Stretching it would move its thresholds."""
-    with open_image(source) as file:
-        if not (found := read_deep(file)):
-            image = file.image
-            assert image is not None
-            image.load()
-            plain = image if image.mode in DEEP_MODES else opaque(image)
-            found = np.asarray(plain), orientation(image)
-    plane = Image.fromarray(levels(np.atleast_3d(found[0])[..., 0]))
-    return np.asarray(plane.transpose(TURNS[found[1]]) if found[1] in TURNS else plane)
 
 
 def _decode(file: OpenFile, wanted: list[Reduction]) -> Photo:

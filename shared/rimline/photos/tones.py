@@ -14,8 +14,8 @@ WIDENED = (1, 255 * 256, 255 * 257)
 FEWEST_LEVELS = 16
 OUTLIERS = 0.001
 """The share of pixels at either end of the range that may be dead or hot."""
-BULK = 0.8
-"""Floats with this share spread over 0 to 1 are a photo, and the rest are its highlights."""
+BULK, MIDTONE, HIGHLIGHT = 0.8, 0.1, 32
+"""In a photo of 0 to 1: the least share in that range, the least median, and the most above it."""
 SAMPLE_SIDE = 512
 BAND_ROWS = 256
 LIGHT = 208
@@ -59,9 +59,9 @@ def _eight_bit(samples: Array) -> Bytes:
     sample = samples[:: 1 + len(samples) // SAMPLE_SIDE, :: 1 + samples.shape[1] // SAMPLE_SIDE]
     visible = sample[(sample[..., colours:] > 0).all(axis=2)][:, :colours].astype(np.float64)
     result = np.empty(samples.shape, np.uint8)
-    _map_range(samples[..., :colours], *_black_and_white(visible), result[..., :colours])
+    map_range(samples[..., :colours], *_black_and_white(visible), result[..., :colours])
     if (alpha := samples[..., colours:]).size:
-        _map_range(alpha, 0, _full_scale(np.nanmax(alpha)), result[..., colours:])
+        map_range(alpha, 0, full_scale(np.nanmax(alpha)), result[..., colours:])
     return result
 
 
@@ -71,17 +71,15 @@ def _black_and_white(values: Array) -> tuple[float, float]:
     A picture that fills its nominal range, or was made from an 8-bit one, keeps its tones. Any
     other is stretched over the range that it uses, leaving out stray pixels far beyond it.
     """
+    is_unit_photo = _is_unit_photo(values)
     values = values[np.isfinite(values)]
-    if not values.size:
+    if is_unit_photo or not values.size:
         return 0, 1
-    unit = values[(values >= 0) & (values <= 1)]
-    if unit.size >= BULK * values.size and (unit % 1).any() and np.ptp(_ends(unit)) >= 1 / 2:
-        return 0, 1
-    low, high = _ends(values)
+    low, high = np.quantile(values, (OUTLIERS, 1 - OUTLIERS))
     if (spread := high - low) > 0:
         values = values[(low - spread <= values) & (values <= high + spread)]
     darkest, lightest = values.min(), values.max()
-    full = _full_scale(lightest)
+    full = full_scale(lightest)
     if darkest >= 0:
         for white in WIDENED:
             levels = values * (255 / white)
@@ -93,24 +91,25 @@ def _black_and_white(values: Array) -> tuple[float, float]:
     return (darkest, lightest) if darkest < lightest else (0, full)
 
 
-def _ends(values: Array) -> Array:
-    return np.quantile(values, (OUTLIERS, 1 - OUTLIERS))
+def _is_unit_photo(pixels: Array) -> bool:
+    """Whether 0 to 1 holds a picture, with highlights above it, and no blank or noisy ground.
+
+    `pixels` has a row for each, in reading order.
+    """
+    pixels = pixels[np.isfinite(pixels).all(axis=1)]
+    shown = pixels.clip(0, 1)
+    if len(pixels) < 2 or (shown == pixels).mean() < BULK or not (shown % 1).any():
+        return False
+    low, middle, high = np.quantile(pixels, (OUTLIERS, 1 / 2, 1 - OUTLIERS))
+    smooth = np.abs(np.diff(shown, axis=0)).mean() < shown.std() / 2
+    return bool(smooth and middle >= MIDTONE and low + 1 / 2 <= high <= HIGHLIGHT)
 
 
-def levels(plane: Array) -> Bytes:
-    """Strengths as 0 to 255, where 255 is their nominal full scale, however faint they are."""
-    peak = float(plane.max(initial=0, where=np.isfinite(plane)))
-    unscaled = plane.dtype.kind == "f" and 1 < peak < FEWEST_LEVELS
-    result = np.empty(plane.shape, np.uint8)
-    _map_range(plane, 0, peak if unscaled else _full_scale(peak), result)
-    return result
-
-
-def _full_scale(lightest: float) -> float:
+def full_scale(lightest: float) -> float:
     return next((scale for scale in FULL_SCALES if lightest <= scale), float(lightest))
 
 
-def _map_range(samples: Array, black: float, white: float, out: Bytes) -> None:
+def map_range(samples: Array, black: float, white: float, out: Bytes) -> None:
     # In bands, since a floating-point copy of a large photo would take gigabytes.
     for top in range(0, len(samples), BAND_ROWS):
         band = samples[top : top + BAND_ROWS].astype(np.float64).clip(black, white)

@@ -1,6 +1,7 @@
 """Evaluating folders of boundary maps."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,8 +15,9 @@ from rimline.evaluation.boundary_scores import (
     boundary_counts,
     summarize_boundaries,
 )
-from rimline.photos.photo import read_strengths
+from rimline.evaluation.map_files import peaks_of, read_map
 from rimline.photos.source import text_name
+from rimline.photos.sources import walk
 from rimline_services.cli.evaluate.runs import Outcome
 from rimline_services.cli.local.job import LocalJob, Task
 from rimline_services.cli.terminal import Tally
@@ -31,7 +33,8 @@ def evaluate_maps(
         raise RimlineError("boundary maps need --truth, such as a folder of BSDS .mat files")
     runs = {}
     for folder in folders:
-        values = LocalJob([folder], truth, jobs, tally, maps=True).map(_counts, "Scoring")
+        job = LocalJob([folder], truth, jobs, tally, maps=True)
+        values = job.map(partial(_counts, peaks_of(walk([folder]))), "Scoring")
         runs[text_name(str(folder))] = dict(v for _, v in values if isinstance(v, tuple))
     shared = set.intersection(*map(set, runs.values()))
     if not shared:
@@ -57,11 +60,11 @@ def maps_outcome(summaries: Mapping[str, BoundarySummary], totals: Mapping[str, 
     )
 
 
-def _counts(task: Task) -> tuple[str, Array] | None:
+def _counts(peaks: Mapping[str, float], task: Task) -> tuple[str, Array] | None:
     """With the name of the truth, by which the maps of several folders are paired."""
     if task.truth is None:
         return None
-    strength = read_strengths(task.source.open())
+    strength = read_map(task.source.open(), peaks)
     side = max(9, round(WIDEST_LINE * max(strength.shape)))
     if cv2.erode(strength, np.ones((side, side), np.uint8), borderValue=(0,)).max() > 127:
         raise RimlineError(
