@@ -1,6 +1,7 @@
 """A batch's life: opening, progress, cancelling, retrying and deleting."""
 
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 import orjson
@@ -13,6 +14,7 @@ from rimline_store.files import digest
 from rimline_store.tables import batches, images, jobs, workers
 
 WAKE_CHANNEL = "rimline_work"
+IS_INTACT = text("SELECT NOT deleting FROM batches WHERE id = :batch")
 
 
 def wake_dispatchers(db: Connection) -> None:
@@ -37,6 +39,7 @@ def open_batch(
     return int(batch.id)
 
 
+@cache
 def _with_workers() -> Select[Any]:
     """Those with the batch's model, or failing that any, while it has images only to score."""
     alive = select(func.count()).where(workers.c.due > func.now())
@@ -58,7 +61,7 @@ def get_batch(db: Connection, batch_id: int) -> Row[Any]:
 
 def check_intact(db: Connection, batch_id: int) -> None:
     """Raises if the batch is being deleted, so that no export passes for whole when it is not."""
-    if get_batch(db, batch_id).deleting:
+    if not db.scalar(IS_INTACT, {"batch": batch_id}) and get_batch(db, batch_id).deleting:
         raise NotFoundError(f"batch {batch_id} has been deleted")
 
 

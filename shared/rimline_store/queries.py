@@ -15,18 +15,20 @@ from rimline_store.paging import Page, Paging
 from rimline_store.plans import Plan, choose_plan
 from rimline_store.tables import batches, boundary_maps, contours, images
 
+_START, _LENGTH = contours.c.first_vertex * VERTEX_BYTES + 1, contours.c.vertices * VERTEX_BYTES
+_POINTS = func.substring(images.c.points, _START, _LENGTH, type_=LargeBinary).label("points")
+# The LIMIT makes this one look-up for each contour, whatever the planner believes of the rest.
+_IMAGE = (
+    select(images.c.name.label("image"), images.c.width, images.c.height, _POINTS)
+    .where(images.c.id == contours.c.image_id)
+    .limit(1)
+    .lateral()
+)
 
-def _with_points(found: Any) -> Select[Any]:
-    start, length = found.c.first_vertex * VERTEX_BYTES + 1, found.c.vertices * VERTEX_BYTES
-    points = func.substring(images.c.points, start, length, type_=LargeBinary).label("points")
-    # The LIMIT makes this one look-up for each contour, whatever the planner believes of the rest.
-    image = (
-        select(images.c.name.label("image"), images.c.width, images.c.height, points)
-        .where(images.c.id == found.c.image_id)
-        .limit(1)
-        .lateral()
-    )
-    return select(found, image).select_from(found.join(image, true()))
+
+def _with_points(source: FromClause) -> Select[Any]:
+    """`source` is `contours`, or a join of it."""
+    return select(contours, _IMAGE).select_from(source.join(_IMAGE, true()))
 
 
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
@@ -76,8 +78,8 @@ def _page_keys(wanted: ContourFilter, paging: Paging, plan: Plan) -> Select[Any]
 def _page(db: Connection, page_keys: Select[Any], paging: Paging) -> Page:
     keys = page_keys.subquery()
     same = (column == keys.c[column.name] for column in contours.primary_key)
-    found = select(contours).select_from(keys).join(contours, and_(*same)).subquery()
-    ordered = _with_points(found).order_by(*paging.order(found.c[paging.contour_keys]))
+    found = _with_points(keys.join(contours, and_(*same)))
+    ordered = found.order_by(*paging.order(contours.c[paging.contour_keys]))
     return paging.page(db.execute(ordered).all(), paging.contour_keys)
 
 
@@ -85,12 +87,12 @@ def contours_of(
     db: Connection, batch_id: int, image_ids: Sequence[int], *, leading_only: bool
 ) -> Sequence[Row[Any]]:
     """The leading ones are each image's best and its distinct objects."""
-    query = select(contours).where(
+    query = _with_points(contours).where(
         contours.c.batch_id == batch_id, contours.c.image_id.in_(image_ids)
     )
     leading = (contours.c.rank == 1) | contours.c.is_distinct
-    found = (query.where(leading) if leading_only else query).subquery()
-    return db.execute(_with_points(found).order_by(found.c.image_id, found.c.rank)).all()
+    found = query.where(leading) if leading_only else query
+    return db.execute(found.order_by(contours.c.image_id, contours.c.rank)).all()
 
 
 def _images() -> Select[Any]:
