@@ -14,7 +14,6 @@ from rimline_store.files import digest
 from rimline_store.tables import batches, images, jobs, workers
 
 WAKE_CHANNEL = "rimline_work"
-IS_INTACT = text("SELECT NOT deleting FROM batches WHERE id = :batch")
 
 
 def wake_dispatchers(db: Connection) -> None:
@@ -54,14 +53,18 @@ def _with_workers() -> Select[Any]:
 
 
 def get_batch(db: Connection, batch_id: int) -> Row[Any]:
-    if (batch := db.execute(_with_workers().where(batches.c.id == batch_id)).first()) is None:
+    return _found(db, _with_workers(), batch_id)
+
+
+def _found(db: Connection, query: Select[Any], batch_id: int) -> Row[Any]:
+    if (batch := db.execute(query.where(batches.c.id == batch_id)).first()) is None:
         raise NotFoundError(f"there is no batch {batch_id}: `rimline status` lists them")
     return batch
 
 
 def check_intact(db: Connection, batch_id: int) -> None:
     """Raises if the batch is being deleted, so that no export passes for whole when it is not."""
-    if not db.scalar(IS_INTACT, {"batch": batch_id}) and get_batch(db, batch_id).deleting:
+    if _found(db, select(batches.c.deleting), batch_id).deleting:
         raise NotFoundError(f"batch {batch_id} has been deleted")
 
 

@@ -10,7 +10,7 @@ from rimline.arrays import Array, Bytes
 from rimline.errors import ImageError
 from rimline.photos.deep import read_deep
 from rimline.photos.files import FileLike, open_image, orientation
-from rimline.photos.photo import TURNS
+from rimline.photos.photo import upright
 from rimline.photos.source import Source
 from rimline.photos.tones import DEEP_MODES, full_scale, map_range, opaque
 
@@ -34,9 +34,7 @@ def read_map(content: FileLike, peaks: Mapping[str, float]) -> Bytes:
         white = 1
     strength = np.empty(plane.shape, np.uint8)
     map_range(plane, 0, white or 1, strength)
-    return (
-        np.asarray(Image.fromarray(strength).transpose(TURNS[turn])) if turn in TURNS else strength
-    )
+    return np.asarray(upright(Image.fromarray(strength), turn))
 
 
 def _plane(content: FileLike) -> tuple[Array, int]:

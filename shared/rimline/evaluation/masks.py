@@ -11,7 +11,7 @@ from rimline.errors import ImageError
 from rimline.evaluation.regions import Region
 from rimline.evaluation.truth import MAX_REGIONS, Truth, TruthError
 from rimline.photos.files import open_image, orientation
-from rimline.photos.photo import TURNS
+from rimline.photos.photo import upright
 
 SMALLEST_PART = 0.1
 """A part with less than this share of the largest part's area is a speck, not an object."""
@@ -36,8 +36,7 @@ def read_mask(content: Path | bytes, source: str) -> Truth:
                 raise ImageError("save the mask as an 8-bit or 16-bit PNG")
             image.load()
             lossy = image.format in ("JPEG", "MPO")
-            turn = TURNS.get(orientation(image))
-            labels = _labels(image if turn is None else image.transpose(turn), lossy)
+            labels = _labels(upright(image, orientation(image)), lossy)
     except ImageError as error:
         raise TruthError(f"{source}: {error}") from error
     height, width = labels.shape

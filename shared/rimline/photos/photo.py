@@ -101,6 +101,11 @@ def read_photo(
         return _decode(file, reductions((file.header.width, file.header.height)))
 
 
+def upright(image: Image.Image, turn: int) -> Image.Image:
+    """The image with an EXIF orientation applied."""
+    return image.transpose(TURNS[turn]) if turn in TURNS else image
+
+
 def _decode(file: OpenFile, wanted: list[Reduction]) -> Photo:
     if deep := read_deep(file):
         return _finish(from_samples(deep[0]), deep[1], wanted)
@@ -127,15 +132,14 @@ def _decode_reduced(image: Image.Image, to: Reduction) -> Photo:
     if turn in TRANSPOSED:
         width, height = height, width
     if turn in TURNS:
-        small = _pixels(Image.fromarray(small).transpose(TURNS[turn]))
+        small = _pixels(upright(Image.fromarray(small), turn))
     return Photo(small, width, height)
 
 
 def _finish(image: Image.Image, turn: int, wanted: list[Reduction]) -> Photo:
     # Turning comes before reducing, so that all eight orientations give the very same pixels.
     image = opaque(image)
-    if turn in TURNS:
-        image = image.transpose(TURNS[turn])
+    image = upright(image, turn)
     pixels, *detail = (
         _pixels(image) if max(image.size) <= to.size else _reduced(image, image.size, to)
         for to in wanted

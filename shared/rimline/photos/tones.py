@@ -58,8 +58,10 @@ def _eight_bit(samples: Array) -> Bytes:
     colours = 1 if samples.shape[2] < 3 else 3
     sample = samples[:: 1 + len(samples) // SAMPLE_SIDE, :: 1 + samples.shape[1] // SAMPLE_SIDE]
     visible = sample[(sample[..., colours:] > 0).all(axis=2)][:, :colours].astype(np.float64)
+    is_unit_photo = samples.dtype.kind == "f" and _is_unit_photo(visible)
+    black, white = (0, 1) if is_unit_photo else _black_and_white(visible)
     result = np.empty(samples.shape, np.uint8)
-    map_range(samples[..., :colours], *_black_and_white(visible), result[..., :colours])
+    map_range(samples[..., :colours], black, white, result[..., :colours])
     if (alpha := samples[..., colours:]).size:
         map_range(alpha, 0, full_scale(np.nanmax(alpha)), result[..., colours:])
     return result
@@ -71,9 +73,8 @@ def _black_and_white(values: Array) -> tuple[float, float]:
     A picture that fills its nominal range, or was made from an 8-bit one, keeps its tones. Any
     other is stretched over the range that it uses, leaving out stray pixels far beyond it.
     """
-    is_unit_photo = _is_unit_photo(values)
     values = values[np.isfinite(values)]
-    if is_unit_photo or not values.size:
+    if not values.size:
         return 0, 1
     low, high = np.quantile(values, (OUTLIERS, 1 - OUTLIERS))
     if (spread := high - low) > 0:
