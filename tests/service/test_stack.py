@@ -9,10 +9,12 @@ import psutil
 import pytest
 
 from benchmarks.service_rig import until
+from rimline_services.client import Client
 from rimline_services.stack import binaries
 from rimline_services.stack.stack import Stack
 from rimline_store.errors import SettingsError
 from rimline_store.settings import Settings
+from tests.service.helpers import CHEAP, assert_as_extracted, write_photos
 
 
 class ServersAlone(Stack):
@@ -49,6 +51,16 @@ def test_a_home_that_was_copied_without_its_owners_and_modes_opens(tmp_path):
     )
     postgres_of(settings.model_copy(update={"home": tmp_path / "copy"}))
     assert (tmp_path / "copy/token").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_home_that_lost_its_empty_folders_opens_whole(tmp_path):
+    settings = Settings(home=tmp_path / "home", port=0, database_url=None, broker_url=None)
+    photos = write_photos(tmp_path, 1)
+    with Stack(settings) as stack, Client(stack.url, stack.token) as client:
+        batch = client.wait(client.submit(photos, CHEAP).batch)
+    subprocess.run(["find", settings.home, "-type", "d", "-empty", "-delete"], check=True)
+    with Stack(settings) as stack, Client(stack.url, stack.token) as client:
+        assert_as_extracted(next(client.results(batch)), photos / "000.png")
 
 
 def test_a_copy_of_a_running_home_leaves_the_original_alone(tmp_path):

@@ -20,6 +20,12 @@ from rimline_store.settings import Settings
 
 ROLE = "rimline"
 SPARE_CONNECTIONS = 60
+# Postgres does not start without these, and many backup tools leave out an empty folder.
+OFTEN_EMPTY = (
+    *("pg_commit_ts", "pg_dynshmem", "pg_logical/mappings", "pg_logical/snapshots", "pg_notify"),
+    *("pg_replslot", "pg_serial", "pg_snapshots", "pg_stat", "pg_stat_tmp", "pg_tblspc"),
+    *("pg_twophase", "pg_wal/archive_status"),
+)
 
 
 @contextmanager
@@ -120,9 +126,12 @@ def _initialize(programs: Path, folder: Path, seen_as: Path, details: dict[str, 
 
 
 def _reclaim(data: Path, user: dict[str, Any]) -> None:
-    """Postgres refuses a copy of its data that has lost its mode or its owner."""
+    """Postgres refuses a copy of its data that has lost its mode, its owner or empty folders."""
     data.chmod(0o700)
-    if user and data.stat().st_uid == 0:
+    lost = [data / name for name in OFTEN_EMPTY if not (data / name).exists()]
+    for folder in lost:
+        folder.mkdir(mode=0o700, parents=True)
+    if user and (lost or data.stat().st_uid == 0):
         for path in (*data.rglob("*"), data):
             os.lchown(path, user["user"], user["group"])
 
