@@ -54,6 +54,17 @@ def test_the_cause_is_named(source, cause):
         read_photo(source)
 
 
+def test_a_closed_image_is_not_called_damaged(tmp_path):
+    (tmp_path / "a.png").write_bytes(FILES["PNG"])
+    with Image.open(tmp_path / "a.png") as unread, Image.open(tmp_path / "a.png") as read:
+        read.load()
+    assert read_photo(read).width == 64
+    read.close()
+    for image in (unread, read):
+        with pytest.raises(ImageError, match="is closed"):
+            read_photo(image)
+
+
 @pytest.mark.parametrize("side", [12_000, 60_000])
 @pytest.mark.parametrize("read", [read_header, read_photo])
 def test_too_many_pixels_are_refused_from_the_header(side, read):

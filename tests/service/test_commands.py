@@ -14,6 +14,7 @@ from sqlalchemy import text
 
 from benchmarks.service_rig import until
 from rimline_services.cli import main
+from rimline_services.cli.remote import steps
 from rimline_services.client import Client, ServiceError
 from rimline_services.stack.home import Home, Running
 from rimline_store.database import Lock
@@ -138,6 +139,27 @@ def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
     batch = client.submit(write_photos(tmp_path, 1), model="a" * 16).batch
     assert "No worker has model aaaa" in rimline("status", batch.id)[1]
     client.delete(batch)
+
+
+def test_a_wait_with_no_known_cause_points_to_the_logs(rimline, client, db, monkeypatch, tmp_path):
+    def say(line):
+        told.append(line)
+        db.execute(text("SELECT pg_advisory_unlock_all()"))
+
+    told = []
+    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    for name, value in {"STALLED_SECONDS": 0, "UNEXPLAINED_SECONDS": 0, "say": say}.items():
+        monkeypatch.setattr(steps, name, value)
+    rimline("submit", write_photos(tmp_path, 1), "--wait", *CHEAP)
+    assert told == [steps.UNEXPLAINED]
+
+
+@pytest.mark.parametrize("command", [["status"], ["submit", "photos"], ["query", "spring"]])
+def test_a_url_that_ends_in_api_is_named(rimline, service, monkeypatch, tmp_path, command):
+    write_photos(tmp_path, 1)
+    monkeypatch.setenv("RIMLINE_URL", f"{service.url}/api")
+    monkeypatch.setenv("RIMLINE_TOKEN", service.token)
+    assert "RIMLINE_URL is the service's root" in rimline(*command, status=2)[1]
 
 
 def test_a_run_restores_photos_that_the_store_has_lost(rimline, service, tmp_path):

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -13,7 +14,7 @@ from rimline_services.stack.home import Home
 from rimline_store.settings import read_settings
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-NOT_FOUND = 404
+NOT_FOUND, NOT_ALLOWED = 404, 405
 BACKLOG_FULL = 429
 UNAVAILABLE = (502, 503, 504)
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
@@ -123,8 +124,11 @@ class Connection:
                 self.url = self._http.base_url = running.url
 
     def _refusal(self, response: httpx.Response) -> ServiceError:
-        try:
-            detail = response.json()["detail"]
-        except (ValueError, LookupError, TypeError):
-            detail = f"{self.url} answered {response.status_code} {response.reason_phrase}"
-        return ServiceError(detail, response.status_code)
+        status, phrase = response.status_code, httpx.codes.get_reason_phrase(response.status_code)
+        with suppress(ValueError, LookupError, TypeError):
+            if (detail := response.json()["detail"]) != phrase:
+                return ServiceError(detail, status)
+        detail = f"{self.url} answered {status} {phrase}"
+        if status in (NOT_FOUND, NOT_ALLOWED):
+            detail += f" to {response.url.path}: RIMLINE_URL is the service's root, with no /api"
+        return ServiceError(detail, status)

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from rimline.arrays import Array, Bytes
+from rimline.errors import ImageError
 from rimline.photos.deep import read_deep
 from rimline.photos.files import (
     TRANSPOSED,
@@ -93,7 +94,7 @@ def read_photo(
     if isinstance(source, Image.Image):
         with decoding():
             check_size(*source.size)
-            source.load()
+            _load(source)
             return _finish(source, orientation(source), reductions(source.size))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise TypeError(f"an image is a path, bytes, an array or a PIL image, not {type(source)}")
@@ -104,6 +105,15 @@ def read_photo(
 def upright(image: Image.Image, turn: int) -> Image.Image:
     """The image with an EXIF orientation applied."""
     return image.transpose(TURNS[turn]) if turn in TURNS else image
+
+
+def _load(image: Image.Image) -> None:
+    try:
+        image.load()
+    except (AssertionError, ValueError) as error:
+        if getattr(image, "fp", None):
+            raise
+        raise ImageError("the PIL image is closed: pass it while it is open") from error
 
 
 def _decode(file: OpenFile, wanted: list[Reduction]) -> Photo:

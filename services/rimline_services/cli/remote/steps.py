@@ -19,6 +19,11 @@ from rimline_services.client import Client, Submission
 from rimline_services.schemas import Batch, Status
 
 STALLED_SECONDS = 20
+UNEXPLAINED_SECONDS = 120
+UNEXPLAINED = (
+    "No image has ended for two minutes. Unless they are that slow, see the logs: "
+    "the workers or the dispatcher may have lost Redis or the image store"
+)
 
 
 @dataclass(frozen=True)
@@ -92,8 +97,10 @@ def follow(client: Client, batch: Batch) -> Batch:
         progress.update(current.total - current.pending, current.total)
         if current.pending != pending:
             moved, pending, told = monotonic(), current.pending, None
-        elif monotonic() - moved > STALLED_SECONDS:
+        elif (still := monotonic() - moved) > STALLED_SECONDS:
             reason = obstacle(client.status(), current)
+            if not reason and still > UNEXPLAINED_SECONDS:
+                reason = UNEXPLAINED
             if reason and reason != told:
                 say(told := reason)
 
