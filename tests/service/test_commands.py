@@ -206,6 +206,24 @@ def test_ctrl_c_cancels_no_earlier_work(rimline, client, db, monkeypatch, tmp_pa
     assert client.batch(named[1]).state == state
 
 
+def test_ctrl_c_cancels_no_batch_that_another_run_waits_for(
+    rimline, service, db, monkeypatch, tmp_path
+):
+    def interrupt(_, batch, *__):
+        until(lambda: Home(service.settings.home).is_awaited(batch.id))
+        raise KeyboardInterrupt
+
+    command = ["run", write_photos(tmp_path, 1), *CHEAP]
+    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    monkeypatch.setattr(Client, "wait", interrupt)
+    with subprocess.Popen([*RIMLINE, *command], stdout=subprocess.PIPE) as other:
+        try:
+            assert "Another run waits" in rimline(*command, status=130)[1]
+        finally:
+            db.execute(text("SELECT pg_advisory_unlock_all()"))
+        assert json.loads(other.communicate(timeout=60)[0])["contours"]
+
+
 def test_a_second_up_does_not_pretend_to_take_other_settings(rimline, tmp_path):
     own_model(tmp_path / "own.npz")
     assert "another model" in rimline("up", "--model", "own.npz", status=2)[1]

@@ -50,6 +50,7 @@ class Home:
         self.lock = self.folder / "lock"
         self.logs = self.folder / "logs"
         self._service = self.folder / "service.json"
+        self._awaited = self.folder / "awaited"
 
     def create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,6 +77,21 @@ class Home:
                 yield
             finally:
                 self._service.unlink(missing_ok=True)
+
+    @contextmanager
+    def awaiting(self, batch: int) -> Iterator[None]:
+        """Tells other processes that this one waits for a batch, by locking the byte at its id."""
+        with self._awaited.open("a+") as file:
+            fcntl.lockf(file, fcntl.LOCK_SH, 1, batch)
+            yield
+
+    def is_awaited(self, batch: int) -> bool:
+        with self._awaited.open("a") as file:
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, batch)
+            except (BlockingIOError, PermissionError):
+                return True
+        return False
 
     def running(self) -> Running | None:
         """A killed stack's port may have passed to a stranger, so only a locked file counts."""

@@ -19,6 +19,7 @@ from rimline_services.cli.terminal import Tally, counted, interrupt_on_signals, 
 
 if TYPE_CHECKING:
     from rimline_services.client import Client
+    from rimline_services.stack.home import Home
     from rimline_store.settings import Settings
 
 app = typer.Typer()
@@ -55,11 +56,12 @@ def run(
     from rimline.model import load_model
     from rimline.photos.sources import walk
     from rimline_services.cli.remote import steps
+    from rimline_services.stack.home import Home
     from rimline_store.settings import read_settings
 
     started, tally = time.monotonic(), Tally()
     settings = read_settings(processes=jobs, model=model, host="127.0.0.1", port=0)
-    version = load_model(settings.model).version
+    home, version = Home(settings.home), load_model(settings.model).version
     inputs = [path for path in (*paths, truth, model) if path]
     check_output(output.export, output.path, inputs)
     check_apart(output.export, output.path, maps)
@@ -69,10 +71,11 @@ def run(
         raise RimlineError(f"no images in {', '.join(map(str, paths))}")
     cues = boundaries or ("learned" if maps else None)
     try:
-        with _service(settings, version) as client, _cancelling_if_interrupted(client, name):
+        with _service(settings, version) as client, _cancelling_if_interrupted(client, home, name):
             choices = {"name": name, "truth": truth, "boundaries": cues, "model": version}
             submission = steps.send(client, paths, options, tally, **choices)
-            part = steps.part_sent(steps.follow(client, submission.batch), submission, paths)
+            with home.awaiting(submission.batch.id):
+                part = steps.part_sent(steps.follow(client, submission.batch), submission, paths)
             steps.write_results(client, part, output, tally, inputs)
             if maps:
                 steps.write_maps(client, part, maps, inputs)
@@ -162,16 +165,19 @@ def _service(settings: "Settings", model: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def _cancelling_if_interrupted(client: "Client", name: str | None) -> Iterator[None]:
+def _cancelling_if_interrupted(client: "Client", home: "Home", name: str | None) -> Iterator[None]:
     """Else the next run, of other photos, would share its workers with this abandoned one.
 
-    A named batch that was running before this run came may hold other work, and goes on.
+    A named batch that was running before this run came may hold other work, and goes on. So does
+    one that another run waits for.
     """
     try:
         yield
     except KeyboardInterrupt:
         if client.last_opened and name and client.last_opened.pending:
             say(f"{name} was running before, and is not cancelled")
+        elif client.last_opened and home.is_awaited(client.last_opened.id):
+            say("Another run waits for the same batch, so it is not cancelled")
         elif client.last_opened:
             with suppress(RimlineError):
                 path = f"/api/batches/{client.last_opened.id}/cancel"
