@@ -29,7 +29,11 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> object:
+def _load(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'rimline' has no attribute {name!r}")
     return getattr(import_module(f"rimline.{_HOMES[name]}"), name)
+
+
+if not TYPE_CHECKING:  # A checker that saw it would accept any misspelled name.
+    __getattr__ = _load
