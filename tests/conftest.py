@@ -1,3 +1,5 @@
+import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,3 +16,19 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder
+
+
+@pytest.fixture
+def unprivileged():
+    """A context in which `os.access` answers root as it would an ordinary user."""
+
+    @contextmanager
+    def context():
+        real = os.getuid()
+        os.setreuid(real or 65534, -1)
+        try:
+            yield
+        finally:
+            os.setreuid(real, -1)
+
+    return context

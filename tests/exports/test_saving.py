@@ -184,3 +184,17 @@ def test_a_pipe_is_written_to_and_not_replaced(results):
     save(results, Export(), Path("pipe"))
     assert os.read(reader, 10_000).count(b"\n") == 3
     os.close(reader)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("jsonl", "a.jsonl"), ("mask", "a.png")])
+def test_a_read_only_file_is_not_replaced(results, unprivileged, kind, name):
+    Path().chmod(0o777)
+    (output := Path(name)).touch()
+    output.chmod(0o444)
+    with unprivileged(), pytest.raises(RimlineError, match=f"{name} is read-only"):
+        save(results[:1], Export(kind), output)
+    assert not output.read_bytes()
+    output.chmod(0o666)
+    with unprivileged():
+        save(results[:1], Export(kind), output)
+    assert output.read_bytes()

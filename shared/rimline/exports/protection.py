@@ -1,5 +1,6 @@
 """Which existing files an output may replace."""
 
+import os
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ Replaceable = Callable[[Path], bool]
 def check_replaceable(file: Path, inputs: "Inputs", replaceable: Replaceable) -> None:
     if inputs.holds(file):
         raise RimlineError(f"{file} is one of the inputs; choose another output")
+    if file.is_file() and not os.access(file, os.W_OK):  # A rename would not ask.
+        raise RimlineError(f"{file} is read-only; choose another output")
     # A stored batch does not know where its photos came from, and a.png's mask is a.png.
     if file.is_file() and file.stat().st_size and not replaceable(file):
         raise RimlineError(
