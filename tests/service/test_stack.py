@@ -11,6 +11,7 @@ import pytest
 from benchmarks.service_rig import until
 from rimline_services.client import Client
 from rimline_services.stack import binaries
+from rimline_services.stack.home import Home
 from rimline_services.stack.stack import Stack
 from rimline_store.errors import SettingsError
 from rimline_store.settings import Settings
@@ -86,3 +87,37 @@ def test_a_port_in_use_is_named(tmp_path):
         settings = Settings(home=tmp_path, port=taken.getsockname()[1])
         with pytest.raises(SettingsError, match="try --port"), Stack(settings):
             pass
+
+
+def test_servers_are_installed_again_once_their_folder_has_moved(tmp_path, monkeypatch):
+    def download(_, prefix):
+        prefix.mkdir()
+        (prefix / "program").write_text(str(prefix))
+
+    monkeypatch.setattr(binaries, "_download", download)
+    told = []
+    binaries.install("redis", tmp_path / "old/redis", told.append)
+    (tmp_path / "old").rename(tmp_path / "new")
+    for _ in range(2):
+        prefix = binaries.install("redis", tmp_path / "new/redis", told.append)
+    assert ((prefix / "program").read_text(), len(told)) == (str(prefix), 2)
+
+
+def test_a_folder_that_cannot_be_made_names_its_setting(tmp_path):
+    (file := tmp_path / "file").touch()
+    with pytest.raises(SettingsError, match="set RIMLINE_HOME"):
+        Home(file / "home").create()
+    with pytest.raises(binaries.StackError, match="set RIMLINE_SERVERS"):
+        binaries.install("redis", file / "servers/redis", print)
+
+
+def test_a_store_that_another_user_has_written_to_is_named(tmp_path, unprivileged):
+    (tmp_path / "images/3f").mkdir(mode=0o555, parents=True)
+    with unprivileged(), pytest.raises(SettingsError, match=r"images/3f: no permission.*chown"):
+        Home(tmp_path).create()
+
+
+def test_a_home_whose_path_is_not_text_is_named(tmp_path):
+    settings = Settings(home=tmp_path / os.fsdecode(b"Jos\xe9"), port=0)
+    with pytest.raises(binaries.StackError, match=r"UTF-8, unlike .*Jos"), Stack(settings):
+        pass

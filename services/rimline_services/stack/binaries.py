@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from rimline.errors import RimlineError
@@ -14,6 +15,8 @@ from rimline_services.stack.home import exclusively
 OLDEST_POSTGRES, DEFAULT_POSTGRES = 14, 17
 # Debian, Red Hat and Homebrew keep the server's programs off the PATH.
 POSTGRES_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgres*/bin")
+COMPLETE = ".complete"
+ELSEWHERE = "set RIMLINE_SERVERS to another folder"
 
 Tell = Callable[[str], object]
 
@@ -29,7 +32,11 @@ def find_postgres(major: int | None, servers: Path, user: dict[str, int], tell: 
         if found == major if major else found >= OLDEST_POSTGRES:
             return folder
     major = major or DEFAULT_POSTGRES
-    return install(f"postgresql {major}.*", servers / f"postgresql-{major}", tell) / "bin"
+    folder = install(f"postgresql {major}.*", servers / f"postgresql-{major}", tell) / "bin"
+    if not major_version(folder, user):
+        who = f" by user {user['user']}, as which Postgres runs" if user else ""
+        raise StackError(f"{folder / 'initdb'} cannot be run{who}: {ELSEWHERE}")
+    return folder
 
 
 def find_redis(servers: Path, tell: Tell) -> Path:
@@ -59,20 +66,31 @@ def major_version(folder: Path, user: dict[str, int]) -> int:
 
 def install(package: str, prefix: Path, tell: Tell) -> Path:
     """Puts a conda-forge package in `prefix`, unless it is there."""
-    complete = prefix / ".complete"
-    if complete.exists():
+    if _is_installed(prefix):
         return prefix
     umask = os.umask(0o022)  # Under root, another user runs these programs.
+    if os.geteuid():
+        os.umask(umask)
     try:
-        prefix.mkdir(parents=True, exist_ok=True)
+        prefix.parent.mkdir(parents=True, exist_ok=True)
         with exclusively(prefix.parent / "lock"):
-            if not complete.exists():
+            if not _is_installed(prefix):
                 tell(f"Installing {package} from conda-forge in {prefix}, once")
+                shutil.rmtree(prefix, ignore_errors=True)
                 _download(package, prefix)
-                complete.touch()
+                (prefix / COMPLETE).write_bytes(os.fsencode(prefix.absolute()))
+    except OSError as error:
+        raise StackError(f"cannot install in {prefix}: {error.strerror}; {ELSEWHERE}") from error
     finally:
         os.umask(umask)
     return prefix
+
+
+def _is_installed(prefix: Path) -> bool:
+    """The programs hold the path that they were installed at, and fail once it is gone."""
+    with suppress(OSError):
+        return Path(os.fsdecode((prefix / COMPLETE).read_bytes())).exists()
+    return False
 
 
 def _download(package: str, prefix: Path) -> None:
@@ -95,4 +113,5 @@ def _download(package: str, prefix: Path) -> None:
             f"could not install {package} from conda-forge ({' '.join(str(error).split())}); "
             "install PostgreSQL and Redis, or set RIMLINE_DATABASE_URL and RIMLINE_BROKER_URL"
         ) from error
-    shutil.rmtree(downloads)
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)

@@ -10,6 +10,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
+from rimline_store.errors import SettingsError
+
 
 @dataclass(frozen=True)
 class Running:
@@ -49,12 +51,23 @@ class Home:
         self.folder = folder.expanduser().absolute()
         self.lock = self.folder / "lock"
         self.logs = self.folder / "logs"
+        self.images = self.folder / "images"
         self._service = self.folder / "service.json"
         self._awaited = self.folder / "awaited"
 
     def create(self) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.logs.mkdir(mode=0o700, exist_ok=True)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.logs.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            advice = "set RIMLINE_HOME to a folder that you can write to"
+            raise SettingsError(f"{error.filename}: {error.strerror}; {advice}") from error
+        for part in self.images.glob("??"):  # Uploads would take it for an outage, and wait.
+            if not os.access(part, os.W_OK):
+                raise SettingsError(
+                    f"{part}: no permission to write here; if another user has run Rimline in "
+                    f"{self.folder}, take that folder back with `chown -R`"
+                )
         with suppress(FileNotFoundError):  # A home may have been restored without its modes.
             (self.folder / "token").chmod(0o600)
 

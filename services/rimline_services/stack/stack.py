@@ -15,6 +15,7 @@ from typing import Any, Self
 
 from pydantic import SecretStr
 
+from rimline.photos.source import text_name
 from rimline_services.listening import address_of, listen
 from rimline_services.stack import servers
 from rimline_services.stack.binaries import StackError, Tell
@@ -85,6 +86,11 @@ class Stack:
 
     def _start(self) -> None:
         home, cleanup = self._home, self._cleanup
+        for path in (home.folder, self.settings.model):
+            if path and text_name(str(path)) != str(path):
+                raise StackError(
+                    f"the private stack needs paths in UTF-8, unlike {text_name(str(path))}"
+                )
         home.create()
         self._watch_room()
         waiting = f"Waiting for the other Rimline that is using {home.folder}"
@@ -119,7 +125,7 @@ class Stack:
             made = servers.redis(home, sockets, settings, self._tell)
             self.children["redis"], secrets["broker_url"] = made
         changes: dict[str, Any] = {name: SecretStr(value) for name, value in secrets.items()}
-        changes["storage"] = settings.storage or str(home.folder / "images")
+        changes["storage"] = settings.storage or str(home.images)
         self.settings = settings.model_copy(update=changes)
 
     def _add_services(self, listener: socket.socket, scratch: Path) -> None:
