@@ -103,11 +103,6 @@ class Entry(Request):
         description="A mask or a BSDS `.mat` file in this request, or a `Truth.to_bytes()`.",
     )
     failure: Annotated[Text, Field(min_length=1, max_length=1000)] | None = None
-    read_whole: bool = Field(
-        default=False,
-        description="In place of the rest: `name` is a folder or an archive that has now been "
-        "read, and its earlier failure is to be removed.",
-    )
 
 
 class Digests(Request):

@@ -21,8 +21,6 @@ class Entry:
     file: str | None = None
     truth: str | None = None
     failure: str | None = None
-    read_whole: bool = False
-    """It is no image, but a folder or an archive whose earlier failure no longer holds."""
 
 
 @dataclass
@@ -74,16 +72,6 @@ FORGET_SCORES = text("""
     UPDATE boundary_maps SET counts = NULL WHERE image_id = ANY (CAST(:images AS bigint[]))
 """)
 
-# The triggers that keep a batch's counts do not cover deletions.
-FORGET_FAILURES = text("""
-    WITH gone AS (
-        DELETE FROM images WHERE batch_id = :batch AND name = ANY (CAST(:names AS text[]))
-            AND state = 'failed' AND file IS NULL AND truth IS NULL
-        RETURNING id
-    )
-    UPDATE batches SET failed = failed - (SELECT count(*) FROM gone) WHERE id = :batch
-""")
-
 RELEASE = text("""
     INSERT INTO unused_files SELECT unnest(CAST(:digests AS text[])) ON CONFLICT DO NOTHING
 """)
@@ -104,8 +92,6 @@ def add_images(
         db.execute(TAKE_TURN, {"batch": batch_id})
         if (batch := db.execute(OPEN_BATCH, {"batch": batch_id}).first()) is None:
             raise NotFoundError(f"there is no batch {batch_id}")
-        whole = {entry.name for entry in entries if entry.read_whole}
-        entries = [entry for entry in entries if not entry.read_whole]
         names = [entry.name for entry in entries]
         stored = {row.name: row for row in db.execute(NAMED, {"batch": batch_id, "names": names})}
         receipt, new, revised = _sort(entries, stored)
@@ -130,8 +116,6 @@ def add_images(
         if new:
             rows = orjson.dumps(new).decode()
             db.execute(INSERT, {"batch": batch_id, "recipe": batch.recipe, "entries": rows})
-        if mended := list(whole.difference(names)):
-            db.execute(FORGET_FAILURES, {"batch": batch_id, "names": mended})
         wake_dispatchers(db)
     return receipt
 

@@ -179,15 +179,3 @@ def test_a_damaged_stored_file_fails_and_is_mended_by_submitting_again(
     assert "submit it again" in next(client.results(client.wait(batch))).failure
     client.wait(client.submit(photos, CHEAP).batch)
     assert_as_extracted(next(client.results(batch)), photos / "000.png")
-
-
-def test_a_folder_or_an_archive_that_can_now_be_read_is_no_longer_a_failure(client, tmp_path):
-    photos = write_photos(tmp_path, 1)
-    (photos / "inner").mkdir()
-    archive = shutil.make_archive(tmp_path / "more", "zip", write_photos(tmp_path / "other", 1))
-    batch, failed = new_batch(client), ["inner/", "more.zip", "elsewhere/", "lost.png"]
-    client.upload(batch, [Source(name, failure="it could not be read") for name in failed])
-    client.submit(photos, CHEAP, name=batch.name)
-    batch = client.wait(client.submit(archive, CHEAP, name=batch.name).batch)
-    assert [image.name for image in client.images(batch, state="failed")] == failed[2:]
-    assert (batch.total, batch.failed) == (3, 2)

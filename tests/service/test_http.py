@@ -100,15 +100,6 @@ def test_a_plain_form_takes_photos_and_archives(http, client):
         assert_as_extracted(result, photo)
 
 
-def test_an_archive_that_comes_again_whole_is_no_longer_a_failure(http, client):
-    batch, archive = new_batch(client), zipped({"a.png": new_photo()})
-    for content, counts in ((archive[:-30], (1, 1)), (archive[:-40], (1, 1)), (archive, (1, 0))):
-        http.post(f"/api/batches/{batch.id}/images", files=[("files", ("a.zip", content))])
-        batch = client.wait(batch)
-        assert (batch.total, batch.failed) == counts
-    assert [image.name for image in client.images(batch)] == ["a.zip/a.png"]
-
-
 @pytest.mark.parametrize(
     ("files", "cause"),
     [

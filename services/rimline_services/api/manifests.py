@@ -21,13 +21,11 @@ def read_manifest(
     """The entries and the files by digest, with each mask that was `sent` in its stored form."""
     entries, files = [], dict(sent)
     for entry in _parsed(manifest):
-        if entry.read_whole and (entry.file or entry.truth or entry.failure):
-            raise OptionError(f"manifest: {entry.name} has `read_whole`, so it takes only a name")
         if (truth := entry.truth) and truth in sent:
             data = _stored_form(sent[truth], entry.name)
             files[truth := digest(data)] = data
         file = None if entry.failure else entry.file
-        entries.append(ingestion.Entry(entry.name, file, truth, entry.failure, entry.read_whole))
+        entries.append(ingestion.Entry(entry.name, file, truth, entry.failure))
     return entries, files
 
 

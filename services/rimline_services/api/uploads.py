@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import unquote
@@ -15,7 +15,6 @@ from starlette.exceptions import HTTPException
 from rimline.errors import ImageError, OptionError
 from rimline.photos import archives, read_header
 from rimline.photos.source import Source, is_clutter
-from rimline.photos.sources import Tell
 from rimline_services.api.manifests import MAX_MANIFEST_BYTES, read_manifest
 from rimline_services.api.service import PathId, Service, Shared
 from rimline_services.schemas import MAX_FILES, MAX_NAME_LENGTH, Digests, Receipt
@@ -100,9 +99,8 @@ def _ingest_listed(
 
 def _ingest(service: Service, batch_id: int, parts: Sequence[UploadFile]) -> Receipt:
     with _in_memory:
-        entries, files, others, whole = [], {}, list[str](), list[str]()
-        limit = service.settings.max_request_bytes
-        for source in _unpacked(parts, limit, others.append, whole.append):
+        entries, files, others = [], {}, list[str]()
+        for source in _unpacked(parts, service.settings.max_request_bytes, others.append):
             if "\0" in source.name or not 0 < len(source.name) <= MAX_NAME_LENGTH:
                 raise OptionError(f"each file needs a name of 1 to {MAX_NAME_LENGTH} characters")
             file = None
@@ -112,7 +110,6 @@ def _ingest(service: Service, batch_id: int, parts: Sequence[UploadFile]) -> Rec
             entries.append(ingestion.Entry(source.name, file, failure=source.failure))
         if len(entries) == len(files) == 1:
             _refuse_too_many_pixels(entries[0].name, *files.values())
-        entries += [ingestion.Entry(name, read_whole=True) for name in whole if "\0" not in name]
         receipt = _store(service, batch_id, entries, files)
     return receipt.model_copy(update={"passed_over": len(others)})
 
@@ -127,11 +124,10 @@ def _refuse_too_many_pixels(name: str, content: bytes) -> None:
 
 
 def _unpacked(
-    parts: Sequence[UploadFile], max_bytes: int, passed_over: Tell, read_whole: Tell
+    parts: Sequence[UploadFile], max_bytes: int, passed_over: Callable[[str], object]
 ) -> Iterator[Source]:
     """Each image, with archives opened. Together they may hold what one request may."""
-    size = 0
-    sources = (s for part in parts for s in _sources(part, max_bytes, passed_over, read_whole))
+    size, sources = 0, (s for part in parts for s in _sources(part, max_bytes, passed_over))
     for number, source in enumerate(sources, 1):
         size += 0 if source.failure else len(source.read())
         if size > max_bytes or number > MAX_ARCHIVED_FILES or "expands" in (source.failure or ""):
@@ -143,11 +139,11 @@ def _unpacked(
 
 
 def _sources(
-    part: UploadFile, max_bytes: int, passed_over: Tell, read_whole: Tell
+    part: UploadFile, max_bytes: int, passed_over: Callable[[str], object]
 ) -> Iterator[Source]:
     name = (part.filename or "").encode(errors="backslashreplace").decode()
     if name.lower().endswith(archives.SUFFIXES):
-        yield from archives.members(part.file, name, f"{name}/", passed_over, max_bytes, read_whole)
+        yield from archives.members(part.file, name, f"{name}/", passed_over, max_bytes)
     elif not is_clutter(name.rpartition("/")[2]):
         yield Source(name, part.file.read())
 

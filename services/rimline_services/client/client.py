@@ -91,11 +91,7 @@ class Client:
         loaders, problems, notes = _match(truth, (source.name for source in walk(inputs)))
         name = name or derived_name(inputs, truth, (options, boundaries, model))
         batch = self.open_batch(name, options, boundaries=boundaries, model=model)
-        whole = set[str]()
-        submission = self.upload(batch, walk(inputs, passed_over, whole.add), loaders, progress)
-        if batch.failed:
-            mended = [i.name for i in self.images(batch, state="failed") if i.name in whole]
-            self._uploader(batch).forget_failures(mended)
+        submission = self.upload(batch, walk(inputs, passed_over), loaders, progress)
         if batch.cancelled or batch.failed:  # Afterwards: the upload restores any lost files.
             self.retry(batch)
         submission.problems[:0], submission.notes = problems, notes

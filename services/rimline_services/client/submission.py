@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -45,7 +45,7 @@ class Submission:
 class Parcel:
     """One request: a manifest, and the files that it names by their digests."""
 
-    entries: list[dict[str, Any]] = field(default_factory=list)
+    entries: list[dict[str, str]] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     size: int = 0
 
@@ -97,12 +97,6 @@ class Uploader:
             if progress:
                 progress(sent)
         return self.submission
-
-    def forget_failures(self, names: Sequence[str]) -> None:
-        """Of folders and archives that have since been read."""
-        for start in range(0, len(names), MOST_FILES):
-            entries = [{"name": n, "read_whole": True} for n in names[start : start + MOST_FILES]]
-            self._post(Parcel(entries), ())
 
     def _parcels(self, items: Iterable[tuple[Source | str, "Loader | None"]]) -> Iterator[Parcel]:
         parcel, most_files = Parcel(), FIRST_FILES

@@ -51,12 +51,10 @@ def members(
     prefix: str = "",
     passed_over: Callable[[str], object] = lambda name: None,
     max_bytes: int | None = None,
-    read_whole: Callable[[str], object] = len,
 ) -> Iterator[Source]:
     """The images in an archive called `name`, in their stored order, with `prefix` on their names.
 
     Damage, or expansion past the ratio or past `max_bytes`, ends it with a failure under `name`.
-    Otherwise `read_whole` is told that name.
     """
     try:
         with archive.open("rb") if isinstance(archive, Path) else nullcontext(archive) as file:
@@ -73,8 +71,6 @@ def members(
     except Exception as error:  # Each compression method has errors of its own.
         cause = str(error).partition("\n")[0].rstrip(":")
         yield Source(name, failure=f"the archive is truncated or damaged: {cause}")
-    else:
-        read_whole(name)
 
 
 def _named(entries: Iterator[Member]) -> Iterator[tuple[str, Member]]:

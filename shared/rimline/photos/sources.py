@@ -11,23 +11,20 @@ from rimline.photos.source import RAW_SUFFIXES, SNIFF_BYTES, Source, is_clutter,
 OUTPUT_MARK = ".rimline-output"
 """A file that marks a folder of Rimline's own pictures inside a folder of photos."""
 
-Tell = Callable[[str], object]
-
 
 def walk(
-    paths: Sequence[Path], passed_over: Tell = len, read_whole: Tell = len
+    paths: Sequence[Path], passed_over: Callable[[str], object] = lambda name: None
 ) -> Iterator[Source]:
     """Every image in `paths`, once, in a repeatable order, under a name that no other has.
 
     A name is the image's path below the deepest folder that holds all of `paths`, with an archive
     counted as a folder. Archives are opened where they are named, not where they are found.
-    `passed_over` is told of each file in a folder or an archive that is not an image, and
-    `read_whole` of each folder or archive that was read, by the name that a failure would have.
+    `passed_over` is told of each file in a folder or an archive that is not an image.
     """
     named = dict.fromkeys(Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100
     if paths and not any(path.exists() for path in named):
         raise RimlineError(f"{paths[0]}: no such file or folder")
-    return _walk(named, passed_over, read_whole)
+    return _walk(named, passed_over)
 
 
 def count(paths: Sequence[Path]) -> int | None:
@@ -35,7 +32,7 @@ def count(paths: Sequence[Path]) -> int | None:
     return None if any(map(is_archive, paths)) else sum(1 for _ in walk(paths))
 
 
-def _walk(named: dict[Path, None], passed_over: Tell, read_whole: Tell) -> Iterator[Source]:
+def _walk(named: dict[Path, None], passed_over: Callable[[str], object]) -> Iterator[Source]:
     containers = {path for path in named if path.is_dir() or is_archive(path)}
     root = os.path.commonpath([p if p in containers else p.parent for p in named] or [Path()])
     taken = {*map(os.fspath, named), *map(os.path.realpath, containers)}
@@ -43,10 +40,9 @@ def _walk(named: dict[Path, None], passed_over: Tell, read_whole: Tell) -> Itera
         name = text_name(path.relative_to(root).as_posix())
         prefix = "" if name == "." else f"{name}/"
         if path.is_dir():
-            yield from _folder(os.fspath(path), prefix, taken, (), passed_over, read_whole)
+            yield from _folder(os.fspath(path), prefix, taken, (), passed_over)
         elif path in containers:
-            name = name if prefix else text_name(path.name)
-            yield from members(path, name, prefix, passed_over, read_whole=read_whole)
+            yield from members(path, name if prefix else text_name(path.name), prefix, passed_over)
         elif path.suffix.lower() in RAW_SUFFIXES:
             yield Source(name, failure="camera RAW files are not read; export a JPEG or a TIFF")
         elif not is_clutter(path.name):
@@ -58,8 +54,7 @@ def _folder(
     prefix: str,
     taken: set[str],
     ancestors: tuple[str, ...],
-    passed_over: Tell,
-    read_whole: Tell,
+    passed_over: Callable[[str], object],
 ) -> Iterator[Source]:
     # Strings rather than Paths: a folder can hold a million names.
     if (real := os.path.realpath(folder)) in ancestors or (ancestors and real in taken):
@@ -69,7 +64,6 @@ def _folder(
     except OSError as error:
         yield Source(prefix or "./", failure=f"cannot read the folder: {error.strerror}")
         return
-    read_whole(prefix or "./")
     if ancestors and OUTPUT_MARK in entries:
         return
     for entry in entries:
@@ -79,9 +73,7 @@ def _folder(
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where permission is denied)
             if not entry.startswith("."):
                 below = (*ancestors, real)
-                yield from _folder(
-                    os.fspath(path), f"{name}/", taken, below, passed_over, read_whole
-                )
+                yield from _folder(os.fspath(path), f"{name}/", taken, below, passed_over)
         elif _holds_image(path):
             yield Source(name, path)
         else:
