@@ -89,18 +89,20 @@ def test_a_port_in_use_is_named(tmp_path):
             pass
 
 
-def test_servers_are_installed_again_once_their_folder_has_moved(tmp_path, monkeypatch):
-    def download(_, prefix):
-        prefix.mkdir()
-        (prefix / "program").write_text(str(prefix))
-
-    monkeypatch.setattr(binaries, "_download", download)
-    told = []
-    binaries.install("redis", tmp_path / "old/redis", told.append)
-    (tmp_path / "old").rename(tmp_path / "new")
+def test_postgres_is_installed_again_once_it_has_moved_and_other_files_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr(binaries, "_installed_postgres", list)
+    mine = ["postgresql-17/notes.txt", "downloads/notes.txt"]
+    for name in mine:
+        (tmp_path / "old" / name).parent.mkdir(parents=True)
+        (tmp_path / "old" / name).write_text("mine")
+    told, new = [], tmp_path / "new place"
+    binaries.find_postgres(17, tmp_path / "old", {}, told.append)
+    (tmp_path / "old").rename(new)
     for _ in range(2):
-        prefix = binaries.install("redis", tmp_path / "new/redis", told.append)
-    assert ((prefix / "program").read_text(), len(told)) == (str(prefix), 2)
+        folder = binaries.find_postgres(17, new, {}, told.append)
+    assert len(told) == 2
+    assert os.fsencode(new) in (folder / "postgres").read_bytes()
+    assert [(new / name).read_text() for name in mine] == ["mine"] * 2
 
 
 def test_a_folder_that_cannot_be_made_names_its_setting(tmp_path):

@@ -6,8 +6,8 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rimline.errors import RimlineError
 from rimline_services.stack.home import exclusively
@@ -32,7 +32,8 @@ def find_postgres(major: int | None, servers: Path, user: dict[str, int], tell: 
         if found == major if major else found >= OLDEST_POSTGRES:
             return folder
     major = major or DEFAULT_POSTGRES
-    folder = install(f"postgresql {major}.*", servers / f"postgresql-{major}", tell) / "bin"
+    prefix = servers / f"postgresql-{major}"
+    folder = install(f"postgresql {major}.*", prefix, tell, _has_moved) / "bin"
     if not major_version(folder, user):
         who = f" by user {user['user']}, as which Postgres runs" if user else ""
         raise StackError(f"{folder / 'initdb'} cannot be run{who}: {ELSEWHERE}")
@@ -64,21 +65,25 @@ def major_version(folder: Path, user: dict[str, int]) -> int:
     return int(version[1]) if version and (folder / "postgres").exists() else 0
 
 
-def install(package: str, prefix: Path, tell: Tell) -> Path:
-    """Puts a conda-forge package in `prefix`, unless it is there."""
-    if _is_installed(prefix):
-        return prefix
+def install(
+    package: str, prefix: Path, tell: Tell, is_stale: Callable[[Path], bool] = lambda _: False
+) -> Path:
+    """Puts a conda-forge package in `prefix`, unless it is there. Other files there are kept."""
+
+    def is_ready() -> bool:
+        return (prefix / COMPLETE).exists() and not is_stale(prefix)
+
     umask = os.umask(0o022)  # Under root, another user runs these programs.
     if os.geteuid():
         os.umask(umask)
     try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with exclusively(prefix.parent / "lock"):
-            if not _is_installed(prefix):
-                tell(f"Installing {package} from conda-forge in {prefix}, once")
-                shutil.rmtree(prefix, ignore_errors=True)
-                _download(package, prefix)
-                (prefix / COMPLETE).write_bytes(os.fsencode(prefix.absolute()))
+        if not is_ready():
+            prefix.mkdir(parents=True, exist_ok=True)
+            with exclusively(prefix.parent / "lock"):
+                if not is_ready():
+                    tell(f"Installing {package} from conda-forge in {prefix}, once")
+                    with TemporaryDirectory(prefix=".downloads-", dir=prefix.parent) as downloads:
+                        _download(package, prefix, Path(downloads))
     except OSError as error:
         raise StackError(f"cannot install in {prefix}: {error.strerror}; {ELSEWHERE}") from error
     finally:
@@ -86,14 +91,14 @@ def install(package: str, prefix: Path, tell: Tell) -> Path:
     return prefix
 
 
-def _is_installed(prefix: Path) -> bool:
-    """The programs hold the path that they were installed at, and fail once it is gone."""
-    with suppress(OSError):
-        return Path(os.fsdecode((prefix / COMPLETE).read_bytes())).exists()
-    return False
+def _has_moved(postgres: Path) -> bool:
+    """Postgres holds the path that it was installed at, and fails once that is gone."""
+    record = postgres / "lib/pkgconfig/libpq.pc"
+    place = re.search(b"(?m)^prefix=(.*)", record.read_bytes()) if record.exists() else None
+    return place is not None and not os.access(place[1], os.X_OK)
 
 
-def _download(package: str, prefix: Path) -> None:
+def _download(package: str, prefix: Path, downloads: Path) -> None:
     import rattler
 
     async def solve_and_link() -> None:
@@ -103,9 +108,16 @@ def _download(package: str, prefix: Path) -> None:
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, prefix, cache_dir=downloads / "files", show_progress=False)
+        (prefix / COMPLETE).unlink(missing_ok=True)
+        await rattler.install(
+            records,
+            prefix,
+            cache_dir=downloads / "files",
+            reinstall_packages={record.name.normalized for record in records},
+            show_progress=False,
+        )
+        (prefix / COMPLETE).touch()
 
-    downloads = prefix.parent / "downloads"
     try:
         asyncio.run(solve_and_link())
     except Exception as error:  # Rattler's errors share no base class.
@@ -113,5 +125,3 @@ def _download(package: str, prefix: Path) -> None:
             f"could not install {package} from conda-forge ({' '.join(str(error).split())}); "
             "install PostgreSQL and Redis, or set RIMLINE_DATABASE_URL and RIMLINE_BROKER_URL"
         ) from error
-    finally:
-        shutil.rmtree(downloads, ignore_errors=True)
