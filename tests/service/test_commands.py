@@ -207,17 +207,18 @@ def test_ctrl_c_cancels_no_earlier_work(rimline, client, db, monkeypatch, tmp_pa
 
 
 def test_ctrl_c_cancels_no_batch_that_another_run_waits_for(
-    rimline, service, db, monkeypatch, tmp_path
+    rimline, client, db, monkeypatch, tmp_path
 ):
-    def interrupt(_, batch, *__):
-        until(lambda: Home(service.settings.home).is_awaited(batch.id))
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     command = ["run", write_photos(tmp_path, 1), *CHEAP]
     db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
     monkeypatch.setattr(Client, "wait", interrupt)
+    earlier = len(list(client.batches()))
     with subprocess.Popen([*RIMLINE, *command], stdout=subprocess.PIPE) as other:
         try:
+            until(lambda: len(list(client.batches())) > earlier)
             assert "Another run waits" in rimline(*command, status=130)[1]
         finally:
             db.execute(text("SELECT pg_advisory_unlock_all()"))

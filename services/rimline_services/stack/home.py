@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import secrets
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -59,6 +60,7 @@ class Home:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.logs.mkdir(mode=0o700, exist_ok=True)
+            self._awaited.touch()  # By the home's owner, before root can.
         except OSError as error:
             advice = "set RIMLINE_HOME to a folder that you can write to"
             raise SettingsError(f"{error.filename}: {error.strerror}; {advice}") from error
@@ -92,19 +94,24 @@ class Home:
                 self._service.unlink(missing_ok=True)
 
     @contextmanager
-    def awaiting(self, batch: int) -> Iterator[None]:
-        """Tells other processes that this one waits for a batch, by locking the byte at its id."""
-        with self._awaited.open("a+") as file:
-            fcntl.lockf(file, fcntl.LOCK_SH, 1, batch)
-            yield
+    def awaiting(self, work: object) -> Iterator[Callable[[], bool]]:
+        """Tells other processes that this one waits for some work, by locking one byte of a file.
 
-    def is_awaited(self, batch: int) -> bool:
-        with self._awaited.open("a") as file:
+        Gives a function that stops waiting, and says whether no other process still does.
+        """
+
+        def leave() -> bool:
+            fcntl.lockf(file, fcntl.LOCK_UN, 1, byte)
             try:
-                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, batch)
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
             except (BlockingIOError, PermissionError):
-                return True
-        return False
+                return False
+            return True
+
+        byte = zlib.crc32(repr(work).encode())
+        with self._awaited.open("a+") as file:
+            fcntl.lockf(file, fcntl.LOCK_SH, 1, byte)
+            yield leave
 
     def running(self) -> Running | None:
         """A killed stack's port may have passed to a stranger, so only a locked file counts."""

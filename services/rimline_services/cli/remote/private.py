@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +19,6 @@ from rimline_services.cli.terminal import Tally, counted, interrupt_on_signals, 
 
 if TYPE_CHECKING:
     from rimline_services.client import Client
-    from rimline_services.stack.home import Home
     from rimline_store.settings import Settings
 
 app = typer.Typer()
@@ -70,12 +69,16 @@ def run(
     if next(walk(paths), None) is None:
         raise RimlineError(f"no images in {', '.join(map(str, paths))}")
     cues = boundaries or ("learned" if maps else None)
+    work = name or ([path.resolve() for path in inputs], options, cues)
     try:
-        with _service(settings, version) as client, _cancelling_if_interrupted(client, home, name):
+        with (
+            _service(settings, version) as client,
+            home.awaiting(work) as leave,
+            _cancelling_if_interrupted(client, name, leave),
+        ):
             choices = {"name": name, "truth": truth, "boundaries": cues, "model": version}
             submission = steps.send(client, paths, options, tally, **choices)
-            with home.awaiting(submission.batch.id):
-                part = steps.part_sent(steps.follow(client, submission.batch), submission, paths)
+            part = steps.part_sent(steps.follow(client, submission.batch), submission, paths)
             steps.write_results(client, part, output, tally, inputs)
             if maps:
                 steps.write_maps(client, part, maps, inputs)
@@ -165,7 +168,9 @@ def _service(settings: "Settings", model: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def _cancelling_if_interrupted(client: "Client", home: "Home", name: str | None) -> Iterator[None]:
+def _cancelling_if_interrupted(
+    client: "Client", name: str | None, leave: Callable[[], bool]
+) -> Iterator[None]:
     """Else the next run, of other photos, would share its workers with this abandoned one.
 
     A named batch that was running before this run came may hold other work, and goes on. So does
@@ -176,7 +181,7 @@ def _cancelling_if_interrupted(client: "Client", home: "Home", name: str | None)
     except KeyboardInterrupt:
         if client.last_opened and name and client.last_opened.pending:
             say(f"{name} was running before, and is not cancelled")
-        elif client.last_opened and home.is_awaited(client.last_opened.id):
+        elif client.last_opened and not leave():
             say("Another run waits for the same batch, so it is not cancelled")
         elif client.last_opened:
             with suppress(RimlineError):
