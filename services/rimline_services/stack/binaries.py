@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -73,21 +74,20 @@ def install(
     def is_ready() -> bool:
         return (prefix / COMPLETE).exists() and not is_stale(prefix)
 
-    umask = os.umask(0o022)  # Under root, another user runs these programs.
-    if os.geteuid():
-        os.umask(umask)
     try:
-        if not is_ready():
+        if is_ready():
+            return prefix
+        with ExitStack() as cleanup:
+            if os.geteuid() == 0:  # Another user runs these programs.
+                cleanup.callback(os.umask, os.umask(0o022))
             prefix.mkdir(parents=True, exist_ok=True)
-            with exclusively(prefix.parent / "lock"):
-                if not is_ready():
-                    tell(f"Installing {package} from conda-forge in {prefix}, once")
-                    with TemporaryDirectory(prefix=".downloads-", dir=prefix.parent) as downloads:
-                        _download(package, prefix, Path(downloads))
+            cleanup.enter_context(exclusively(prefix.parent / "lock"))
+            if not is_ready():
+                tell(f"Installing {package} from conda-forge in {prefix}, once")
+                downloads = TemporaryDirectory(prefix=".downloads-", dir=prefix.parent)
+                _download(package, prefix, Path(cleanup.enter_context(downloads)))
     except OSError as error:
         raise StackError(f"cannot install in {prefix}: {error.strerror}; {ELSEWHERE}") from error
-    finally:
-        os.umask(umask)
     return prefix
 
 

@@ -17,12 +17,14 @@ Replaceable = Callable[[Path], bool]
 
 
 def check_replaceable(file: Path, inputs: "Inputs", replaceable: Replaceable) -> None:
+    if not file.is_file():
+        return
     if inputs.holds(file):
         raise RimlineError(f"{file} is one of the inputs; choose another output")
-    if file.is_file() and not os.access(file, os.W_OK):  # A rename would not ask.
+    if not os.access(file, os.W_OK):  # A rename would not ask.
         raise RimlineError(f"{file} is read-only; choose another output")
     # A stored batch does not know where its photos came from, and a.png's mask is a.png.
-    if file.is_file() and file.stat().st_size and not replaceable(file):
+    if file.stat().st_size and not replaceable(file):
         raise RimlineError(
             f"{file} would be replaced, and Rimline did not write it; choose another output"
         )
@@ -64,7 +66,5 @@ class Inputs:
         return False
 
     def holds(self, file: Path) -> bool:
-        if not file.is_file():
-            return False
         listed = self.covers(file) or self.covers(file.parent)  # They differ for a link.
         return file.resolve() in self._paths or (is_image(file.name) and listed)

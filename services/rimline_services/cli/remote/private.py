@@ -179,12 +179,14 @@ def _cancelling_if_interrupted(
     try:
         yield
     except KeyboardInterrupt:
-        if client.last_opened and name and client.last_opened.pending:
+        if (batch := client.last_opened) is None:
+            raise
+        if name and batch.pending:
             say(f"{name} was running before, and is not cancelled")
-        elif client.last_opened and not leave():
+        elif not leave():
             say("Another run waits for the same batch, so it is not cancelled")
-        elif client.last_opened:
+        else:
             with suppress(RimlineError):
-                path = f"/api/batches/{client.last_opened.id}/cancel"
+                path = f"/api/batches/{batch.id}/cancel"
                 client.connection.request_once("POST", path, timeout=10)
         raise
