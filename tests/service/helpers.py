@@ -12,6 +12,7 @@ from rimline.contour import Contour
 from rimline.model import load_model, model_file
 from rimline.options import Options
 from rimline.pipeline import extract_with
+from rimline_store.database import Lock
 from rimline_store.outlines import encode_contours
 from rimline_store.paging import Paging
 from rimline_store.queries import find_contours
@@ -45,6 +46,15 @@ def own_model(path):
 
 def new_batch(client, options=CHEAP, **choices):
     return client.open_batch(uuid4().hex, options, **choices)
+
+
+def halt_admission(db):
+    """Until `resume_admission`, or the end of this connection."""
+    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))
+
+
+def resume_admission(db):
+    db.execute(text("SELECT pg_advisory_unlock_all()"))
 
 
 def store_contours(db, name, results):

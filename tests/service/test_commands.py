@@ -10,16 +10,21 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
-from sqlalchemy import text
 
 from benchmarks.service_rig import until
 from rimline_services.cli import main
 from rimline_services.cli.remote import steps
 from rimline_services.client import Client, ServiceError
 from rimline_services.stack.home import Home, Running
-from rimline_store.database import Lock
 from rimline_store.files import FileStore, digest
-from tests.service.helpers import new_batch, new_photo, own_model, write_photos
+from tests.service.helpers import (
+    halt_admission,
+    new_batch,
+    new_photo,
+    own_model,
+    resume_admission,
+    write_photos,
+)
 
 RIMLINE = [sys.executable, "-m", "rimline_services.cli"]
 CHEAP = ["--cues", "pb", "--size", "96", "--priors", "3", "--hypotheses", "20"]
@@ -144,10 +149,10 @@ def test_status_says_when_no_worker_can_do_a_batch(rimline, client, tmp_path):
 def test_a_wait_with_no_known_cause_points_to_the_logs(rimline, client, db, monkeypatch, tmp_path):
     def say(line):
         told.append(line)
-        db.execute(text("SELECT pg_advisory_unlock_all()"))
+        resume_admission(db)
 
     told = []
-    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    halt_admission(db)
     for name, value in {"STALLED_SECONDS": 0, "UNEXPLAINED_SECONDS": 0, "say": say}.items():
         monkeypatch.setattr(steps, name, value)
     rimline("submit", write_photos(tmp_path, 1), "--wait", *CHEAP)
@@ -198,7 +203,7 @@ def test_ctrl_c_cancels_no_earlier_work(rimline, client, db, monkeypatch, tmp_pa
         raise KeyboardInterrupt
 
     photos, named = write_photos(tmp_path, 2), ("--name", f"stopped{earlier}", *CHEAP)
-    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    halt_admission(db)
     if earlier:
         rimline("submit", photos / "000.png", *named)
     monkeypatch.setattr(Client, "wait", interrupt)
@@ -213,7 +218,7 @@ def test_ctrl_c_cancels_no_batch_that_another_run_waits_for(
         raise KeyboardInterrupt
 
     command = ["run", write_photos(tmp_path, 1), *CHEAP]
-    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    halt_admission(db)
     monkeypatch.setattr(Client, "wait", interrupt)
     earlier = len(list(client.batches()))
     with subprocess.Popen([*RIMLINE, *command], stdout=subprocess.PIPE) as other:
@@ -221,7 +226,7 @@ def test_ctrl_c_cancels_no_batch_that_another_run_waits_for(
             until(lambda: len(list(client.batches())) > earlier)
             assert "Another run waits" in rimline(*command, status=130)[1]
         finally:
-            db.execute(text("SELECT pg_advisory_unlock_all()"))
+            resume_admission(db)
         assert json.loads(other.communicate(timeout=60)[0])["contours"]
 
 

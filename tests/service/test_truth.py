@@ -14,8 +14,14 @@ from rimline.photos.source import Source
 from rimline_services.cli import main
 from rimline_services.cli.remote.steps import obstacle
 from rimline_services.client import ServiceError
-from rimline_store.database import Lock
-from tests.service.helpers import CHEAP, assert_as_extracted, new_photo, write_photos
+from tests.service.helpers import (
+    CHEAP,
+    assert_as_extracted,
+    halt_admission,
+    new_photo,
+    resume_admission,
+    write_photos,
+)
 
 
 def assert_scored(client, batch, masks):
@@ -55,7 +61,7 @@ def test_truth_is_attached_and_replaced_with_no_second_extraction(client, tmp_pa
 def test_new_truth_ends_the_earlier_scores_even_if_it_is_cancelled(client, db, tmp_path):
     photos, masks = write_photos(tmp_path, 2), tmp_path / "masks"
     batch = client.wait(client.submit(photos, CHEAP, truth=masks, boundaries="pb").batch)
-    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))  # Nothing is admitted.
+    halt_admission(db)
     (masks / "000.png").write_bytes((masks / "001.png").read_bytes())
     assert client.attach_truth(batch, masks).batch.pending == 1
     assert {c.image for c in client.contours(batch) if c.error is not None} == {"001.png"}
@@ -64,7 +70,7 @@ def test_new_truth_ends_the_earlier_scores_even_if_it_is_cancelled(client, db, t
 
     assert client.cancel(batch).cancelled == 1
     assert_as_extracted(next(client.results(batch)), photos / "000.png")
-    db.execute(text("SELECT pg_advisory_unlock_all()"))
+    resume_admission(db)
     assert_scored(client, client.wait(client.retry(batch)), masks)
     assert client.evaluation(batch).boundaries.images == 2
 
@@ -92,10 +98,10 @@ def test_scoring_by_other_workers_is_not_reported_as_a_stall(client, db, tmp_pat
     client.upload(batch, [Source("new.png", new_photo())])
     assert "No worker has model earlier" in obstacle(client.status(), client.batch(batch))
 
-    db.execute(text(f"SELECT pg_advisory_lock({Lock.DISPATCH.value})"))
+    halt_admission(db)
     client.attach_truth(batch, tmp_path / "masks")
     assert obstacle(client.status(), client.batch(batch)) is None
-    db.execute(text("SELECT pg_advisory_unlock_all()"))
+    resume_admission(db)
     until(lambda: client.batch(batch).done == 1)
     assert "No worker has model earlier" in obstacle(client.status(), client.batch(batch))
     client.delete(batch)
