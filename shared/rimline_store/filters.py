@@ -55,6 +55,12 @@ def conditions(wanted: ContourFilter, source: FromClause = contours) -> list[Col
     if wanted.name is not None:
         image = images.c.id == c.image_id, images.c.batch_id == batch, named(wanted.name)
         found.append(exists().where(*image).correlate_except(images))
+    return found + by_figures(wanted, source)
+
+
+def by_figures(wanted: ContourFilter, source: FromClause) -> list[Column]:
+    """The conditions other than the batch and the name."""
+    c, found = source.c, list[Column]()
     if wanted.distinct is not None:
         found.append(c.is_distinct if wanted.distinct else ~c.is_distinct)
     for name in ("rank", "score", "error", "area"):

@@ -1,7 +1,8 @@
 """Which way Postgres should find a page of contours. Every way gives the same page.
 
 It can walk an index in the page's order until the page is full, or find every match and sort. Its
-estimates are too poor to choose by, so counts that stop early decide.
+estimates are too poor to choose by, so counts that stop early decide. A sample spares
+those whose answer is plain.
 """
 
 from enum import Enum, auto
@@ -12,6 +13,7 @@ from sqlalchemy import Connection, select, true
 
 from rimline_store.filters import Column, ContourFilter, conditions, in_regions, named
 from rimline_store.merging import in_every_batch
+from rimline_store.sampling import clearly_exceeds
 from rimline_store.tables import FIGURES, images
 
 FEW = 60_000
@@ -35,11 +37,17 @@ class Plan(Enum):
 @cached(TTLCache(PLANS_KEPT, PLAN_SECONDS), key=lambda _, *query: query, lock=Lock())
 def choose_plan(db: Connection, wanted: ContourFilter, sort_key: str, /) -> Plan:
     """The counts can take longer than the page, so a query's next pages reuse the choice."""
-    if (regions := in_regions(wanted)) and _at_most(db, FEW_IN_REGION, *regions):
+    if _is_small_region(db, ContourFilter(overlaps=wanted.overlaps, within=wanted.within)):
         return Plan.SORT_REGION
     if _is_narrow(db, wanted, sort_key):
         return Plan.SORT_MATCHES
     return Plan.WALK
+
+
+def _is_small_region(db: Connection, region: ContourFilter) -> bool:
+    if not (matches := in_regions(region)) or clearly_exceeds(db, region, FEW_IN_REGION):
+        return False
+    return _at_most(db, FEW_IN_REGION, *matches)
 
 
 def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
@@ -58,6 +66,8 @@ def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
             few, matches = FEW_IMAGES, [images.c.batch_id == alone.batch_id, named(alone.name)]
         if sort_key == "id" and alone == wanted:
             few //= RARER_BY_ID
+        if alone.name is None and clearly_exceeds(db, alone, few):
+            continue
         if _at_most(db, few, *matches, every_batch=wanted.batch is None):
             return True
     return False
