@@ -15,7 +15,7 @@ from typing import Any, get_args
 import numpy as np
 
 from benchmarks.queue_speed import http_export, http_query
-from benchmarks.service_rig import Rig, rig
+from benchmarks.service_rig import Rig, rig, until
 from rimline.contour import Contour
 from rimline_services.schemas import ContourSort
 from rimline_store.outlines import encode_contours
@@ -24,6 +24,9 @@ from rimline_store.paging import Paging
 RANKS, VERTICES = 20, 150
 DEPTHS = (0.0, 0.25, 0.5, 0.75, 0.99)
 MANY_BATCHES = 100
+NEW_BATCH_DIVISOR = 12
+AUTOVACUUM_ROWS = 10_000
+"""Fewer new contours than this may not bring it."""
 MOST_MILLISECONDS = 50
 
 QUERIES: dict[str, dict[str, Any]] = {
@@ -77,9 +80,14 @@ CONTOURS = """
         FROM (
             SELECT batch_id, id, rank, sqrt(score) * 0.93 ^ (rank - 1) AS score,
                 20 + 440 * random() AS w, 20 + 290 * random() AS h
-            FROM images, generate_series(1, :ranks) AS rank ORDER BY id, rank
+            FROM images, generate_series(1, :ranks) AS rank
+            WHERE batch_id = ANY (:batches) ORDER BY id, rank
         ) AS sized
     ) AS placed
+"""
+UNSEEN = """
+    SELECT n_ins_since_vacuum + n_mod_since_analyze FROM pg_stat_user_tables
+    WHERE relname = 'contours'
 """
 
 
@@ -90,8 +98,7 @@ def fill(stack: Rig, batches: list[int], images: int) -> None:
     points, _ = encode_contours([Contour(circle, 0.0)] * RANKS)
     for batch in batches:
         stack.sql(IMAGES, batch=batch, images=images // len(batches), points=points)
-    stack.sql(CONTOURS, vertices=VERTICES, ranks=RANKS)
-    stack.sql("VACUUM ANALYZE")  # Autovacuum keeps this up in a batch that arrives over time.
+    stack.sql(CONTOURS, vertices=VERTICES, ranks=RANKS, batches=batches)
 
 
 def cursor_at(stack: Rig, sort: str, depth: float, rows: int) -> str:
@@ -132,6 +139,23 @@ def time_mixtures(stack: Rig, batch: int | None) -> None:
     print("the API's peak after them:", stack.megabytes()["api"], "MB")
 
 
+def time_new_batch(stack: Rig, images: int) -> float:
+    """The first pages of one more batch, left to autovacuum. Gives the later 95th percentile."""
+
+    def time_pages(when: str) -> float:
+        queries = [{**query, "batch": batch} for query in QUERIES.values()]
+        times = [t for query in queries for t in http_query(stack, 8, **query)]
+        median, high, worst = np.percentile(times, [50, 95, 100])
+        print(f"a new batch, {when}: median {median:.1f}, 95% {high:.1f}, worst {worst:.0f} ms")
+        return float(high)
+
+    fill(stack, [batch := stack.client.open_batch("new").id], images)
+    stack.sql("ANALYZE images (batch_id)")  # As an upload does.
+    time_pages("at once")
+    until(lambda: stack.sql(UNSEEN)[0][0] <= AUTOVACUUM_ROWS, 300)
+    return time_pages("after autovacuum")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=100_000)
@@ -139,19 +163,22 @@ def main() -> int:
     with rig(processes=1) as stack:
         batch = stack.client.open_batch("queries")
         fill(stack, [batch.id], images)
+        stack.sql("VACUUM ANALYZE")
         high = time_queries(stack, batch.id, images * RANKS)
         print(f"all pages: 95% under {high:.1f} ms")
         print("the API's peak before any export:", stack.megabytes()["api"], "MB")
         for form in ("jsonl", "coco"):
             print(form, json.dumps(http_export(stack, stack.client.batch(batch), form)))
         time_mixtures(stack, batch.id)
+        new = time_new_batch(stack, images // NEW_BATCH_DIVISOR)
     with rig(processes=1) as stack:
         print(f"the same in {MANY_BATCHES} batches, all queried at once")
         fill(stack, [stack.client.open_batch(f"part {n}").id for n in range(MANY_BATCHES)], images)
+        stack.sql("VACUUM ANALYZE")
         spread = time_queries(stack, None, images * RANKS)
         print(f"all pages: 95% under {spread:.1f} ms")
         time_mixtures(stack, None)
-    return int(max(high, spread) > MOST_MILLISECONDS)
+    return int(max(high, new, spread) > MOST_MILLISECONDS)
 
 
 if __name__ == "__main__":

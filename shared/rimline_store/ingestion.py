@@ -12,6 +12,8 @@ from rimline_store.database import Lock, lock, transaction
 from rimline_store.errors import BacklogError, ConflictError, NotFoundError
 from rimline_store.files import FileStore
 
+SMALL_BATCH = 128
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -31,7 +33,8 @@ class Receipt:
 
 
 OPEN_BATCH = text("""
-    SELECT recipe, (SELECT coalesce(sum(pending), 0) FROM batches WHERE running) AS backlog
+    SELECT recipe, pending + done + failed + cancelled AS total,
+        (SELECT coalesce(sum(pending), 0) FROM batches WHERE running) AS backlog
     FROM batches WHERE id = :batch AND NOT deleting
 """)
 
@@ -117,7 +120,19 @@ def add_images(
             rows = orjson.dumps(new).decode()
             db.execute(INSERT, {"batch": batch_id, "recipe": batch.recipe, "entries": rows})
         wake_dispatchers(db)
+    _keep_statistics(engine, batch.total, batch.total + len(new))
     return receipt
+
+
+def _keep_statistics(engine: Engine, before: int, after: int) -> None:
+    """Shows Postgres a batch each time that it doubles, and sooner than autovacuum would.
+
+    It takes a batch that it has not seen to have one image. It then reads them all for each name
+    in an upload, and for each contour in a query by name.
+    """
+    if after >= SMALL_BATCH and after.bit_length() > before.bit_length():
+        with engine.connect() as db:
+            db.execute(text("ANALYZE (SKIP_LOCKED) images (batch_id)"))
 
 
 def _sort(
