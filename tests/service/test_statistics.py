@@ -36,7 +36,7 @@ def test_an_upload_shows_postgres_its_batch(engine, api_db, tmp_path):
     for total in range(100, 700, 100):
         entries = [ingestion.Entry(f"{total} {n}", failure="unread") for n in range(100)]
         ingestion.add_images(engine, store, 2, entries, {}, 1)
-        assert total < ingestion.SMALL_BATCH or _expected_rows(api_db, "images", 2) >= total / 2
+        assert total == 100 or _expected_rows(api_db, "images", 2) >= total / 2
 
 
 def _configure(db, change):
@@ -54,9 +54,8 @@ def eager_autovacuum(db):
 
 def test_autovacuum_comes_for_a_batch_of_under_a_tenth(api_db, eager_autovacuum):
     def is_known(batch, rows):
-        return _expected_rows(api_db, "contours", batch) > rows / 2 and api_db.scalar(
-            text(VACUUMED)
-        )
+        analysed = _expected_rows(api_db, "contours", batch) > rows / 2
+        return analysed and api_db.scalar(text(VACUUMED))
 
     for batch, rows in ((1, 120_000), (2, 11_000)):
         api_db.execute(text(CONTOURS), {"batch": batch, "rows": rows})
