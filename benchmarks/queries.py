@@ -47,6 +47,8 @@ QUERIES: dict[str, dict[str, Any]] = {
     "every batch, scored under 0.5": {"batch": None, "max_score": 0.5, "sort": "-score"},
 }
 
+NEW_FOLDER = {"name": "new/0*", "sort": "-score"}
+
 MIXTURES, SEED = 400, 3
 FILTERS: dict[str, tuple[Any, ...]] = {
     "name": ("042/*", "04*", "*42.jpg", "*7.jpg", "042/000042.jpg", "*nothing*"),
@@ -65,7 +67,7 @@ FILTERS: dict[str, tuple[Any, ...]] = {
 
 IMAGES = """
     INSERT INTO images (batch_id, name, file, recipe, state, width, height, points, score)
-    SELECT :batch, to_char(n % 100, 'fm000') || '/' || to_char(n, 'fm000000') || '.jpg',
+    SELECT :batch, :folder || to_char(n % 100, 'fm000') || '/' || to_char(n, 'fm000000') || '.jpg',
         md5(CAST(n AS text)), '', 'done', 481, 321, :points, random()
     FROM generate_series(1, :images) AS n
 """
@@ -91,13 +93,13 @@ UNSEEN = """
 """
 
 
-def fill(stack: Rig, batches: list[int], images: int) -> None:
+def fill(stack: Rig, batches: list[int], images: int, folder: str = "") -> None:
     """So many images in all."""
     angles = np.linspace(0, 2 * np.pi, VERTICES, endpoint=False)
     circle = (150 + 100 * np.column_stack([np.cos(angles), np.sin(angles)])).round(2)
     points, _ = encode_contours([Contour(circle, 0.0)] * RANKS)
     for batch in batches:
-        stack.sql(IMAGES, batch=batch, images=images // len(batches), points=points)
+        stack.sql(IMAGES, batch=batch, images=images // len(batches), points=points, folder=folder)
     stack.sql(CONTOURS, vertices=VERTICES, ranks=RANKS, batches=batches)
 
 
@@ -143,14 +145,13 @@ def time_new_batch(stack: Rig, images: int) -> float:
     """The first pages of one more batch, left to autovacuum. Gives the later 95th percentile."""
 
     def time_pages(when: str) -> float:
-        queries = [{**query, "batch": batch} for query in QUERIES.values()]
+        queries = [{**query, "batch": batch} for query in (*QUERIES.values(), NEW_FOLDER)]
         times = [t for query in queries for t in http_query(stack, 8, **query)]
         median, high, worst = np.percentile(times, [50, 95, 100])
         print(f"a new batch, {when}: median {median:.1f}, 95% {high:.1f}, worst {worst:.0f} ms")
         return float(high)
 
-    fill(stack, [batch := stack.client.open_batch("new").id], images)
-    stack.sql("ANALYZE images (batch_id)")  # As an upload does.
+    fill(stack, [batch := stack.client.open_batch("new").id], images, "new/")
     time_pages("at once")
     until(lambda: stack.sql(UNSEEN)[0][0] <= AUTOVACUUM_ROWS, 300)
     return time_pages("after autovacuum")

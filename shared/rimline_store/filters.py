@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, exists, func, literal_column
+from sqlalchemy import ColumnElement, FromClause, func, literal_column
 
 from rimline_store.tables import batches, box, contour_bounds, contours, images
 
@@ -50,12 +50,8 @@ def named(pattern: str, *, ignore_case: bool = False) -> Column:
 
 
 def conditions(wanted: ContourFilter, source: FromClause = contours) -> list[Column]:
-    c, batch = source.c, wanted.batch_id
-    found = [c.batch_id == batch]
-    if wanted.name is not None:
-        image = images.c.id == c.image_id, images.c.batch_id == batch, named(wanted.name)
-        found.append(exists().where(*image).correlate_except(images))
-    return found + by_figures(wanted, source)
+    """All but the name, which `page_keys` sees to."""
+    return [source.c.batch_id == wanted.batch_id, *by_figures(wanted, source)]
 
 
 def by_figures(wanted: ContourFilter, source: FromClause) -> list[Column]:

@@ -12,8 +12,6 @@ from rimline_store.database import Lock, lock, transaction
 from rimline_store.errors import BacklogError, ConflictError, NotFoundError
 from rimline_store.files import FileStore
 
-SMALL_BATCH = 128
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -33,19 +31,17 @@ class Receipt:
 
 
 OPEN_BATCH = text("""
-    SELECT recipe, pending + done + failed + cancelled AS total,
-        (SELECT coalesce(sum(pending), 0) FROM batches WHERE running) AS backlog
+    SELECT recipe, (SELECT coalesce(sum(pending), 0) FROM batches WHERE running) AS backlog
     FROM batches WHERE id = :batch AND NOT deleting
 """)
 
 # Two uploads to one batch take turns, so that each sees the names that the other has added.
 TAKE_TURN = text("SELECT pg_advisory_xact_lock(1, CAST(:batch % 2147483647 AS int))")
 
+# In one pass, not a look-up for each: in a new batch, each of those could read all of its images.
 NAMED = text("""
-    SELECT images.* FROM unnest(CAST(:names AS text[])) AS wanted, LATERAL (
-        SELECT id, name, file, truth, failure, points IS NOT NULL AS extracted FROM images
-        WHERE batch_id = :batch AND name = wanted LIMIT 1
-    ) AS images
+    SELECT id, name, file, truth, failure, points IS NOT NULL AS extracted FROM images
+    WHERE batch_id = :batch AND name = ANY (CAST(:names AS text[]))
 """)
 
 INSERT = text("""
@@ -62,8 +58,8 @@ REVISE = text("""
         state = CASE WHEN entry.failure IS NULL THEN 'pending' ELSE 'failed' END,
         error = NULL, best_of_5 = NULL, best_of_20 = NULL, truth_failure = NULL
     FROM json_to_recordset(CAST(:entries AS json))
-        AS entry (name text, file text, truth text, failure text)
-    WHERE batch_id = :batch AND images.name = entry.name
+        AS entry (id bigint, file text, truth text, failure text)
+    WHERE images.id = entry.id
 """)
 
 # Not a part of `REVISE`, which would miss the rows of a worker whose commit it had waited for.
@@ -110,7 +106,8 @@ def add_images(
         store.put({sha: files[sha] for sha in (*used & files.keys(), *lost)})
 
         if revised:
-            db.execute(REVISE, {"batch": batch_id, "entries": orjson.dumps(revised).decode()})
+            changes = [{**vars(entry), "id": stored[entry.name].id} for entry in revised]
+            db.execute(REVISE, {"entries": orjson.dumps(changes).decode()})
             before = [stored[entry.name] for entry in revised]
             if scored := [image.id for image in before if image.truth]:
                 db.execute(FORGET_SCORES, {"batch": batch_id, "images": scored})
@@ -120,19 +117,7 @@ def add_images(
             rows = orjson.dumps(new).decode()
             db.execute(INSERT, {"batch": batch_id, "recipe": batch.recipe, "entries": rows})
         wake_dispatchers(db)
-    _keep_statistics(engine, batch.total, batch.total + len(new))
     return receipt
-
-
-def _keep_statistics(engine: Engine, before: int, after: int) -> None:
-    """Shows Postgres a batch each time that it doubles, and sooner than autovacuum would.
-
-    It takes a batch that it has not seen to have one image. It then reads them all for each name
-    in an upload, and for each contour in a query by name.
-    """
-    if after >= SMALL_BATCH and after.bit_length() > before.bit_length():
-        with engine.connect() as db:
-            db.execute(text("ANALYZE (SKIP_LOCKED) images (batch_id)"))
 
 
 def _sort(

@@ -31,6 +31,7 @@ PLAN_SECONDS = 10
 class Plan(Enum):
     WALK = auto()
     SORT_MATCHES = auto()
+    SORT_NAMED = auto()
     SORT_REGION = auto()
 
 
@@ -39,8 +40,8 @@ def choose_plan(db: Connection, wanted: ContourFilter, sort_key: str, /) -> Plan
     """The counts can take longer than the page, so a query's next pages reuse the choice."""
     if _is_small_region(db, ContourFilter(overlaps=wanted.overlaps, within=wanted.within)):
         return Plan.SORT_REGION
-    if _is_narrow(db, wanted, sort_key):
-        return Plan.SORT_MATCHES
+    if field := _narrow_field(db, wanted, sort_key):
+        return Plan.SORT_NAMED if field == "name" else Plan.SORT_MATCHES
     return Plan.WALK
 
 
@@ -50,8 +51,8 @@ def _is_small_region(db: Connection, region: ContourFilter) -> bool:
     return _at_most(db, FEW_IN_REGION, *matches)
 
 
-def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
-    """Whether the name, or a figure other than the sort's, lets only few contours through.
+def _narrow_field(db: Connection, wanted: ContourFilter, sort_key: str) -> str | None:
+    """The name, or a figure other than the sort's, if it lets only few contours through.
 
     The planner takes figures to be unrelated. Asked for high scores by falling error, it would
     walk the errors' index, and meet the first match near its end.
@@ -69,8 +70,8 @@ def _is_narrow(db: Connection, wanted: ContourFilter, sort_key: str) -> bool:
         if alone.name is None and clearly_exceeds(db, alone, few):
             continue
         if _at_most(db, few, *matches, every_batch=wanted.batch is None):
-            return True
-    return False
+            return field
+    return None
 
 
 def _at_most(db: Connection, rows: int, *where: Column, every_batch: bool = False) -> bool:

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, FromClause, LargeBinary, Row, Select, and_, func, select, true
 
 from rimline_store.errors import NotFoundError
-from rimline_store.filters import ContourFilter, conditions, in_regions, named
+from rimline_store.filters import ContourFilter, named
 from rimline_store.merging import batch_count, merged
 from rimline_store.narrowing import FEW_BATCHES, from_each, in_order, narrowed, where_common
 from rimline_store.outlines import VERTEX_BYTES
+from rimline_store.page_keys import page_keys
 from rimline_store.paging import Page, Paging
 from rimline_store.plans import Plan, choose_plan
 from rimline_store.tables import batches, boundary_maps, contours, images
@@ -33,9 +34,9 @@ def _with_points(source: FromClause) -> Select[Any]:
 
 def find_contours(db: Connection, wanted: ContourFilter, paging: Paging) -> Page:
     if wanted.has_empty_range:  # Postgres would read a whole index to find that out.
-        return _page(db, _page_keys(wanted, paging, Plan.WALK).limit(0), paging)
+        return _page(db, page_keys(wanted, paging, Plan.WALK).limit(0), paging)
     plan = choose_plan(db, wanted, paging.key)
-    keys = _page_keys(wanted, paging, plan)
+    keys = page_keys(wanted, paging, plan)
     if wanted.batch is not None:
         return _page(db, keys, paging)
     if plan is Plan.SORT_REGION:
@@ -58,25 +59,13 @@ def _attempts(
     elif wanted.name is None:
         first = from_each(keys, paging, count)
     else:
-        unnamed = _page_keys(replace(wanted, name=None), paging, Plan.WALK)
+        unnamed = page_keys(replace(wanted, name=None), paging, Plan.WALK)
         first = where_common(db, unnamed, paging, wanted.name)
     return narrowed(db, keys, paging, first)
 
 
-def _page_keys(wanted: ContourFilter, paging: Paging, plan: Plan) -> Select[Any]:
-    """The columns that order one batch's page, and then `batch_id`."""
-    source: FromClause = contours
-    if plan is Plan.SORT_REGION:
-        source = select(contours).where(*in_regions(wanted)).cte().prefix_with("MATERIALIZED")
-    query = select(*source.c[(*paging.contour_keys, "batch_id")]).where(*conditions(wanted, source))
-    if plan is Plan.SORT_MATCHES:
-        # OFFSET makes Postgres filter, then sort.
-        query = select(query.offset(0).correlate(batches).subquery())
-    return paging.apply(query, list(query.selected_columns[paging.contour_keys]))
-
-
-def _page(db: Connection, page_keys: Select[Any], paging: Paging) -> Page:
-    keys = page_keys.subquery()
+def _page(db: Connection, query: Select[Any], paging: Paging) -> Page:
+    keys = query.subquery()
     same = (column == keys.c[column.name] for column in contours.primary_key)
     found = _with_points(keys.join(contours, and_(*same)))
     ordered = found.order_by(*paging.order(contours.c[paging.contour_keys]))

@@ -6,7 +6,7 @@ TABLESAMPLE would not: it draws a lot for each of the table's pages.
 from sqlalchemy import ARRAY, BigInteger, Connection, bindparam, func, select, true
 
 from rimline_store.filters import ContourFilter, by_figures
-from rimline_store.tables import contours, images
+from rimline_store.tables import image_contours, images
 
 SAMPLED_IMAGES = 100
 WITNESSES = 5
@@ -17,14 +17,7 @@ SMALL_STORE = 30_000
 
 _SPAN = select(func.min(images.c.id), func.max(images.c.id))
 _IDS = func.unnest(bindparam("ids", type_=ARRAY(BigInteger))).table_valued("id").render_derived()
-# OFFSET keeps this a look-up, where it could become a join.
-_SAMPLE = (
-    select(contours)
-    .join(images, (contours.c.batch_id == images.c.batch_id) & (contours.c.image_id == images.c.id))
-    .where(images.c.id == _IDS.c.id)
-    .offset(0)
-    .lateral()
-)
+_SAMPLE = _IDS.join(images, images.c.id == _IDS.c.id).join(image_contours, true())
 
 
 def clearly_exceeds(db: Connection, wanted: ContourFilter, rows: int) -> bool:
@@ -33,9 +26,9 @@ def clearly_exceeds(db: Connection, wanted: ContourFilter, rows: int) -> bool:
     if first is None or last - first < SMALL_STORE:
         return False
     step = (last - first) // SAMPLED_IMAGES + 1
-    query = select(func.count(), func.count(_IDS.c.id.distinct())).join_from(_IDS, _SAMPLE, true())
-    query = query.where(*by_figures(wanted, _SAMPLE))
+    query = select(func.count(), func.count(_IDS.c.id.distinct())).select_from(_SAMPLE)
+    query = query.where(*by_figures(wanted, image_contours))
     if wanted.batch is not None:
-        query = query.where(_SAMPLE.c.batch_id == wanted.batch)
+        query = query.where(images.c.batch_id == wanted.batch)
     matches, witnesses = db.execute(query, {"ids": list(range(first, last, step))}).one()
     return bool(witnesses >= WITNESSES and matches * step > MARGIN * rows)

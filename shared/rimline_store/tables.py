@@ -28,6 +28,7 @@ from sqlalchemy import (
     UniqueConstraint,
     Uuid,
     func,
+    select,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -146,6 +147,14 @@ contours = Table(
 contour_bounds = box(*contours.c["x0", "y0", "x1", "y1"])
 # GiST's groups of such large, overlapping boxes rule out too little of what lies within a region.
 Index("contours_by_bounds", contour_bounds, postgresql_using="spgist")
+# To follow `images` in a query. OFFSET keeps it a look-up, where it could become any kind of join.
+image_contours = (
+    select(contours)
+    .where(contours.c.batch_id == images.c.batch_id, contours.c.image_id == images.c.id)
+    .correlate(images)
+    .offset(0)
+    .lateral()
+)
 
 boundary_maps = Table(
     "boundary_maps",

@@ -14,6 +14,7 @@ from rimline_store import queries
 from rimline_store.filters import ContourFilter
 from rimline_store.merging import in_every_batch
 from rimline_store.narrowing import narrowed
+from rimline_store.page_keys import page_keys
 from rimline_store.paging import Paging
 from rimline_store.plans import Plan, choose_plan
 from rimline_store.tables import contours, images
@@ -46,12 +47,13 @@ def filled(api_db):
     return api_db
 
 
-def _expected(db, names, sort):
+def _expected(db, names, sort, batch=None):
     every = select(contours, images.c.name).join(images, images.c.id == contours.c.image_id)
     figure = sort.removeprefix("-").replace("id", "image_id")
     keys = sorted(
         (getattr(c, figure), c.image_id, c.rank)
         for c in db.execute(every.where(contours.c.batch_id != len(SIZES)))
+        if batch in (None, c.batch_id)
         if getattr(c, figure) is not None and all(FILTERS[name][1](c) for name in names)
     )
     return [key[1:] for key in (keys[::-1] if sort.startswith("-") else keys)]
@@ -74,9 +76,10 @@ def _found(db, wanted, sort, limit, plan):
     sort=st.sampled_from(SORTS),
     limit=st.integers(8, 60),
 )
-def test_every_plan_gives_the_same_pages(filled, names, sort, limit):
-    wanted = ContourFilter(**{name: FILTERS[name][0] for name in names})
-    expected = _expected(filled, names, sort)
+@pytest.mark.parametrize("batch", [None, 3])
+def test_every_plan_gives_the_same_pages(filled, batch, names, sort, limit):
+    wanted = ContourFilter(batch, **{name: FILTERS[name][0] for name in names})
+    expected = _expected(filled, names, sort, batch)
     for plan in Plan:
         assert _found(filled, wanted, sort, limit, plan) == expected, plan
 
@@ -94,7 +97,7 @@ def test_a_name_is_found_in_the_batches_where_it_is_rare_too(filled, monkeypatch
 @pytest.mark.parametrize("sort", ["id", "-id", "area", "-area"])
 def test_the_batches_give_far_less_than_a_page_each(filled, sort, name):
     wanted, paging = ContourFilter(name=name), Paging(sort, limit=10)
-    keys = queries._page_keys(wanted, paging, Plan.WALK)
+    keys = page_keys(wanted, paging, Plan.WALK)
     narrowest = queries._attempts(filled, keys, wanted, paging)[0]
     whole, cut = (filled.execute(in_every_batch(query)).all() for query in (keys, narrowest))
     assert paging.limit < len(cut) < len(whole) / 2

@@ -1,18 +1,27 @@
-"""Postgres learns of a new batch, though it is a small share of what is stored."""
+"""A new batch, which Postgres takes to have one row until it has analysed it."""
+
+import itertools
+from contextlib import contextmanager
 
 import pytest
 from sqlalchemy import text
 
 from benchmarks.service_rig import until
-from rimline_store import ingestion
-from rimline_store.database import API_SESSION, connect
+from rimline_store import ingestion, plans, queries
 from rimline_store.files import FileStore
+from rimline_store.filters import ContourFilter
+from rimline_store.paging import Paging
 from tests.service.helpers import store_contours
 
-IMAGES = """INSERT INTO images (batch_id, name, file, recipe, state)
-    SELECT 1, n, '', '', 'cancelled' FROM generate_series(1, 10000) AS n"""
+NEW, RANKS = 400, 3
+IMAGES = """INSERT INTO images (batch_id, name, file, recipe, state, failure)
+    SELECT :batch, :folder || n % 2 || '/' || n, '', '', 'failed', 'unread'
+    FROM generate_series(1, :images) AS n"""
+OUTLINES = """INSERT INTO contours SELECT batch_id, id, rank, false, 0, 3, random(), id,
+    0, 0, 4 * batch_id, 9 FROM images, generate_series(1, :ranks) AS rank WHERE batch_id = :batch"""
 CONTOURS = """INSERT INTO contours SELECT :batch, n, 1, false, 0, 3, n, n, n, n, n, n
     FROM generate_series(1, :rows) AS n"""
+ROWS_READ = "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_xact_user_tables"
 VACUUMED = "SELECT n_ins_since_vacuum = 0 FROM pg_stat_user_tables WHERE relname = 'contours'"
 
 
@@ -22,21 +31,51 @@ def _expected_rows(db, table, batch):
 
 
 @pytest.fixture
-def engine(empty):
-    yield (engine := connect(empty, session=API_SESSION))
-    engine.dispose()
+def unseen(api_db):
+    """Batch 2 came after the last analysis."""
+    for table in ("images", "contours"):
+        api_db.execute(text(f"ALTER TABLE {table} SET (autovacuum_enabled = off)"))
+    for batch, folder, images in ((1, "ants", 20_000), (2, "cats", NEW)):
+        api_db.execute(text("ANALYZE"))
+        store_contours(api_db, folder, [])
+        api_db.execute(text(IMAGES), {"batch": batch, "folder": folder, "images": images})
+        api_db.execute(text(OUTLINES), {"batch": batch, "ranks": RANKS})
+    assert _expected_rows(api_db, "contours", 2) == _expected_rows(api_db, "images", 2) == 1
+    return api_db
 
 
-def test_an_upload_shows_postgres_its_batch(engine, api_db, tmp_path):
-    for name in ("old", "new"):
-        store_contours(api_db, name, [])
-    api_db.execute(text(IMAGES))
-    api_db.execute(text("ANALYZE images"))
+@contextmanager
+def _reading_the_batch_a_few_times(db):
+    db.execute(text("BEGIN"))
+    before = db.scalar(text(ROWS_READ))
+    yield
+    assert 0 < db.scalar(text(ROWS_READ)) - before < 6 * NEW * RANKS
+    db.execute(text("ROLLBACK"))
+
+
+def test_no_plan_for_a_name_reads_the_images_for_each_contour(unseen, monkeypatch):
+    names, sorts = ("cats1/*", "*1", "cats1/7"), ("id", "-id", "-score")
+    for plan, name, sort in itertools.product(plans.Plan, names, sorts):
+        monkeypatch.setattr(queries, "choose_plan", lambda *_, plan=plan: plan)
+        wanted = ContourFilter(2, name, overlaps=(8, 8, 9, 9))
+        with _reading_the_batch_a_few_times(unseen):
+            assert queries.find_contours(unseen, wanted, Paging(sort)).rows
+
+
+@pytest.mark.parametrize(("folder", "added"), [("cats", 0), ("dogs", NEW)])
+def test_an_upload_does_not_read_the_images_for_each_name(
+    unseen, tmp_path, monkeypatch, folder, added
+):
+    @contextmanager
+    def counted(_):
+        with _reading_the_batch_a_few_times(unseen):
+            yield unseen
+
+    monkeypatch.setattr(ingestion, "transaction", counted)
     (store := FileStore(str(tmp_path))).mark()
-    for total in range(100, 700, 100):
-        entries = [ingestion.Entry(f"{total} {n}", failure="unread") for n in range(100)]
-        ingestion.add_images(engine, store, 2, entries, {}, 1)
-        assert total == 100 or _expected_rows(api_db, "images", 2) >= total / 2
+    names = (f"{folder}{n % 2}/{n}" for n in range(1, NEW + 1))
+    entries = [ingestion.Entry(name, failure="still unread") for name in names]
+    assert ingestion.add_images(unseen.engine, store, 2, entries, {}, 1).added == added
 
 
 def _configure(db, change):

@@ -1,0 +1,56 @@
+"""The statement that orders one batch's page, as each plan has it.
+
+Postgres takes a batch that it has not yet analysed to have one row. Free to join that batch's
+images and contours, it may read all of the one for each of the other. So these say how to join.
+"""
+
+from typing import Any
+
+from sqlalchemy import FromClause, Select, select, true
+
+from rimline_store.filters import Column, ContourFilter, by_figures, conditions, in_regions, named
+from rimline_store.paging import Paging
+from rimline_store.plans import Plan
+from rimline_store.tables import batches, contours, image_contours, images
+
+
+def page_keys(wanted: ContourFilter, paging: Paging, plan: Plan) -> Select[Any]:
+    """The columns that order the page, and then `batch_id`."""
+    keys = (*paging.contour_keys, "batch_id")
+    in_their_order = plan is Plan.WALK and paging.key == "id"
+    if wanted.name is not None and (plan is Plan.SORT_NAMED or in_their_order):
+        query = _from_images(wanted, wanted.name, keys)
+    else:
+        query = _from_contours(wanted, plan, keys)
+    if plan is Plan.SORT_MATCHES:
+        # OFFSET makes Postgres filter, then sort.
+        query = select(query.offset(0).correlate(batches).subquery())
+    return paging.apply(query, list(query.selected_columns[paging.contour_keys]))
+
+
+def _from_images(wanted: ContourFilter, name: str, keys: tuple[str, ...]) -> Select[Any]:
+    columns = {**dict(image_contours.c.items()), "image_id": images.c.id.label("image_id")}
+    query = select(*(columns[key] for key in keys)).join_from(images, image_contours, true())
+    image = images.c.batch_id == wanted.batch_id, named(name)
+    return query.where(*image, *by_figures(wanted, image_contours))
+
+
+def _from_contours(wanted: ContourFilter, plan: Plan, keys: tuple[str, ...]) -> Select[Any]:
+    source: FromClause = contours
+    if plan is Plan.SORT_REGION:
+        source = select(contours).where(*in_regions(wanted)).cte().prefix_with("MATERIALIZED")
+    query = select(*source.c[keys]).where(*conditions(wanted, source))
+    if wanted.name is None:
+        return query
+    image = select(true()).where(named(wanted.name)).correlate_except(images)
+    own = image.where(images.c.id == source.c.image_id)
+    return query.where(_has_name(own, plan, wanted.batch))
+
+
+def _has_name(own: Select[Any], plan: Plan, batch: int | None) -> Column:
+    if plan is not Plan.WALK:  # IS TRUE leaves the choice of a look-up or a hash, but no join.
+        return own.exists().is_(True)
+    if batch is not None:  # A hash would read every name, where the walk stops early.
+        return own.offset(0).exists()
+    # Some batches will have few such names or none. An average batch's size is safe to plan for.
+    return own.where(images.c.batch_id == batches.c.id).exists()
