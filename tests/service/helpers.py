@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import cv2
 import numpy as np
+from hypothesis import HealthCheck, settings
 from sqlalchemy import text
 
 from benchmarks.service_rig import drawn
@@ -42,6 +43,15 @@ def own_model(path):
     """A model with a queue of its own, so that its worker takes no other test's messages."""
     name = "grouping/pb/prior/log_ratios"
     path.write_bytes(model_file({name: load_model()[name] + 1}))
+
+
+on_one_database = settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 
 
 def new_batch(client, options=CHEAP, **choices):

@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, text
 
@@ -18,7 +18,7 @@ from rimline_store.page_keys import page_keys
 from rimline_store.paging import Paging
 from rimline_store.plans import Plan, choose_plan
 from rimline_store.tables import contours, images
-from tests.service.helpers import paged_contours, store_triangles
+from tests.service.helpers import on_one_database, paged_contours, store_triangles
 
 SIZES = (6, 0, 30, 1, 9, 9, 3, 12, 5)
 SORTS = [sign + key for key in ("id", "score", "error", "area") for sign in ("", "-")]
@@ -64,13 +64,7 @@ def _found(db, wanted, sort, limit, plan):
         return list(paged_contours(db, wanted, sort, limit))
 
 
-@settings(
-    derandomize=True,
-    deadline=None,
-    max_examples=40,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@on_one_database
 @given(
     names=st.lists(st.sampled_from(sorted(FILTERS)), max_size=2, unique=True),
     sort=st.sampled_from(SORTS),

@@ -4,14 +4,14 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select, text
 
 from rimline_store import plans
 from rimline_store.filters import ContourFilter, conditions
 from rimline_store.sampling import clearly_exceeds
-from tests.service.helpers import store_triangles
+from tests.service.helpers import on_one_database, store_triangles
 
 
 @pytest.fixture
@@ -26,13 +26,7 @@ def filled(api_db, monkeypatch):
     return api_db
 
 
-@settings(
-    derandomize=True,
-    deadline=None,
-    max_examples=40,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@on_one_database
 @given(batch=st.sampled_from([None, 1, 2, 3]), area=st.integers(0, 3000))
 def test_a_sample_agrees_with_the_count(filled, batch, area):
     wanted = ContourFilter(batch, area=(area, None))
