@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, func, literal_column
+from sqlalchemy import ColumnElement, FromClause, Select, func, literal_column, select, true
 
 from rimline_store.tables import batches, box, contour_bounds, contours, images
 
@@ -47,6 +47,11 @@ def named(pattern: str, *, ignore_case: bool = False) -> Column:
         return name == pattern
     escapes = {"\\": "\\\\", "%": "\\%", "_": "\\_", "*": "%", "?": "_"}
     return name.like(pattern.translate(str.maketrans(escapes)))
+
+
+def named_images(pattern: str, *where: Column) -> Select[Any]:
+    """For EXISTS. Any other table in `where` is the enclosing query's."""
+    return select(true()).where(named(pattern), *where).correlate_except(images)
 
 
 def conditions(wanted: ContourFilter, source: FromClause = contours) -> list[Column]:

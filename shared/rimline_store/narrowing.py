@@ -6,9 +6,9 @@ Any pageful of matches ends no sooner than the page does, so the end of an early
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, Connection, Select, any_, false, literal, select, true
+from sqlalchemy import ARRAY, BigInteger, Connection, Select, any_, false, literal, select
 
-from rimline_store.filters import Column, named
+from rimline_store.filters import Column, named_images
 from rimline_store.merging import in_every_batch
 from rimline_store.paging import Paging
 from rimline_store.tables import batches, contours, images
@@ -45,12 +45,11 @@ def where_common(db: Connection, unnamed: Select[Any], paging: Paging, name: str
 
     Left to itself, Postgres would sort all of a batch's matches, however few are asked for.
     """
-    image = select(true()).where(named(name)).correlate_except(images)
-    common = image.where(images.c.batch_id == batches.c.id).offset(batches.c.done // COMMON)
+    common = named_images(name, images.c.batch_id == batches.c.id).offset(batches.c.done // COMMON)
     ids = db.scalars(select(batches.c.id).where(~batches.c.deleting, common.exists())).all()
     read = batches.c.id == any_(literal(ids, ARRAY(BigInteger)))
     # OFFSET keeps this a look-up, where it would become a join.
-    keys = unnamed.where(image.where(images.c.id == contours.c.image_id).offset(0).exists())
+    keys = unnamed.where(named_images(name, images.c.id == contours.c.image_id).offset(0).exists())
     return FirstPass(from_each(keys, paging, len(ids) or 1).matches.where(read), skipped=~read)
 
 

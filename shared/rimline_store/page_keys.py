@@ -8,7 +8,15 @@ from typing import Any
 
 from sqlalchemy import FromClause, Select, select, true
 
-from rimline_store.filters import Column, ContourFilter, by_figures, conditions, in_regions, named
+from rimline_store.filters import (
+    Column,
+    ContourFilter,
+    by_figures,
+    conditions,
+    in_regions,
+    named,
+    named_images,
+)
 from rimline_store.paging import Paging
 from rimline_store.plans import Plan
 from rimline_store.tables import batches, contours, image_contours, images
@@ -42,8 +50,7 @@ def _from_contours(wanted: ContourFilter, plan: Plan, keys: tuple[str, ...]) -> 
     query = select(*source.c[keys]).where(*conditions(wanted, source))
     if wanted.name is None:
         return query
-    image = select(true()).where(named(wanted.name)).correlate_except(images)
-    own = image.where(images.c.id == source.c.image_id)
+    own = named_images(wanted.name, images.c.id == source.c.image_id)
     return query.where(_has_name(own, plan, wanted.batch))
 
 
