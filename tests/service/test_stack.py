@@ -26,7 +26,9 @@ class ServersAlone(Stack):
 def postgres_of(settings):
     with ServersAlone(settings, lasting=True) as stack:
         servers = [psutil.Process(child.process.pid) for child in stack.children.values()]
-        assert not [c for server in servers for c in server.net_connections("inet")]
+        links = [link for server in servers for link in server.net_connections("inet")]
+        # Postgres 14 sends statistics through a socket connected to itself, which hears no other.
+        assert not [link for link in links if link.laddr != link.raddr]
         assert servers[0].uids().real != 0
         return stack.children["postgres"].command[0]
 
