@@ -162,6 +162,7 @@ def main() -> int:
     parser.add_argument("--images", type=int, default=100_000)
     images = parser.parse_args().images
     with rig(processes=1) as stack:
+        print("Postgres", stack.sql("SHOW server_version")[0][0])
         batch = stack.client.open_batch("queries")
         fill(stack, [batch.id], images)
         stack.sql("VACUUM ANALYZE")

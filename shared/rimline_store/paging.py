@@ -1,5 +1,6 @@
 """A page's order and cursor, so that it costs the same at any depth."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +38,11 @@ class Paging:
 
     def apply(self, query: Select[Any], keys: Sequence[Column]) -> Select[Any]:
         """The rows that follow the cursor, and one more to show whether there is a next page."""
-        query = query.where(keys[0].is_not(None)).order_by(*self.order(keys)).limit(self.limit + 1)
+        query = query.order_by(*self.order(keys)).limit(self.limit + 1)
+        if self.key != "id":
+            # The figures' indexes need to know that it is not null. Postgres 17 would drop an
+            # IS NOT NULL on a column that cannot be, and then find no index.
+            query = query.where(keys[0] != -math.inf)
         if self.after is None:
             return query
         try:

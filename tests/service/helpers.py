@@ -1,6 +1,7 @@
 """Drawn photos, cheap options, and comparisons with the library."""
 
 import itertools
+import os
 from uuid import uuid4
 
 import cv2
@@ -13,6 +14,8 @@ from rimline.contour import Contour
 from rimline.model import load_model, model_file
 from rimline.options import Options
 from rimline.pipeline import extract_with
+from rimline_services.stack import binaries
+from rimline_services.stack.stack import Stack
 from rimline_store.database import Lock
 from rimline_store.outlines import encode_contours
 from rimline_store.paging import Paging
@@ -22,6 +25,17 @@ from rimline_store.tables import contours
 CHEAP = Options(cues="pb", size=96, priors=3, hypotheses=20, contours=5)
 
 _seeds = itertools.count(1000)
+
+
+class ServersAlone(Stack):
+    def _add_services(self, listener, scratch):
+        pass
+
+
+def hide_installed_servers(monkeypatch):
+    """A stack then takes conda-forge's."""
+    monkeypatch.setenv("PATH", os.devnull)
+    monkeypatch.setattr(binaries, "POSTGRES_FOLDERS", ())
 
 
 def write_photos(folder, count):

@@ -15,12 +15,13 @@ from rimline_services.stack.home import Home
 from rimline_services.stack.stack import Stack
 from rimline_store.errors import SettingsError
 from rimline_store.settings import Settings
-from tests.service.helpers import CHEAP, assert_as_extracted, write_photos
-
-
-class ServersAlone(Stack):
-    def _add_services(self, listener, scratch):
-        pass
+from tests.service.helpers import (
+    CHEAP,
+    ServersAlone,
+    assert_as_extracted,
+    hide_installed_servers,
+    write_photos,
+)
 
 
 def postgres_of(settings):
@@ -37,8 +38,7 @@ def test_with_none_installed_conda_forge_s_servers_are_used_and_kept(tmp_path, m
     tmp_path.chmod(0o700)
     settings = Settings(home=tmp_path / "my home", port=0, database_url=None, broker_url=None)
     with monkeypatch.context() as bare:
-        bare.setenv("PATH", os.devnull)
-        bare.setattr(binaries, "POSTGRES_FOLDERS", ())
+        hide_installed_servers(bare)
         downloaded = postgres_of(settings)
     assert downloaded.is_relative_to(settings.servers)
     version = (settings.home / "postgres/data/PG_VERSION").read_text()
