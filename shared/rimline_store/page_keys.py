@@ -4,9 +4,10 @@ Postgres takes a batch that it has not yet analysed to have one row. Free to joi
 images and contours, it may read all of the one for each of the other. So these say how to join.
 """
 
+import operator
 from typing import Any
 
-from sqlalchemy import FromClause, Select, select, true
+from sqlalchemy import BinaryExpression, FromClause, Select, select, true
 
 from rimline_store.filters import (
     Column,
@@ -29,7 +30,7 @@ def page_keys(wanted: ContourFilter, paging: Paging, plan: Plan) -> Select[Any]:
     if wanted.name is not None and (plan is Plan.SORT_NAMED or in_their_order):
         query = _from_images(wanted, wanted.name, keys)
     else:
-        query = _from_contours(wanted, plan, keys)
+        query = _from_contours(wanted, paging, plan, keys)
     if plan is Plan.SORT_MATCHES:
         # OFFSET makes Postgres filter, then sort.
         query = select(query.offset(0).correlate(batches).subquery())
@@ -43,15 +44,36 @@ def _from_images(wanted: ContourFilter, name: str, keys: tuple[str, ...]) -> Sel
     return query.where(*image, *by_figures(wanted, image_contours))
 
 
-def _from_contours(wanted: ContourFilter, plan: Plan, keys: tuple[str, ...]) -> Select[Any]:
+def _from_contours(
+    wanted: ContourFilter, paging: Paging, plan: Plan, keys: tuple[str, ...]
+) -> Select[Any]:
     source: FromClause = contours
     if plan is Plan.SORT_REGION:
         source = select(contours).where(*in_regions(wanted)).cte().prefix_with("MATERIALIZED")
-    query = select(*source.c[keys]).where(*conditions(wanted, source))
+    where = conditions(wanted, source)
+    if plan is Plan.WALK:
+        where = _without_passed_bounds(where, paging)
+    query = select(*source.c[keys]).where(*where)
     if wanted.name is None:
         return query
     own = named_images(wanted.name, images.c.id == source.c.image_id)
     return query.where(_has_name(own, plan, wanted.batch))
+
+
+def _without_passed_bounds(where: list[Column], paging: Paging) -> list[Column]:
+    """Given a bound that the cursor implies, Postgres 18 may read the index from the bound on."""
+    keys = list(contours.c[paging.contour_keys])
+    if not (last := paging.last(keys)):
+        return where
+    at: Any = last[0].value
+    beyond = operator.le if paging.falling else operator.ge
+
+    def is_passed(bound: Column) -> bool:
+        if not isinstance(bound, BinaryExpression) or bound.left is not keys[0]:
+            return False
+        return bound.operator is beyond and bool(beyond(at, bound.right.value))
+
+    return [bound for bound in where if not is_passed(bound)]
 
 
 def _has_name(own: Select[Any], plan: Plan, batch: int | None) -> Column:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import BigInteger, Double, Row, Select, literal, tuple_
+from sqlalchemy import BigInteger, BindParameter, Double, Row, Select, literal, tuple_
 
 from rimline.errors import OptionError
 from rimline_store.filters import Column
@@ -43,12 +44,8 @@ class Paging:
             # The figures' indexes need to know that it is not null. Postgres 17 would drop an
             # IS NOT NULL on a column that cannot be, and then find no index.
             query = query.where(keys[0] != -math.inf)
-        if self.after is None:
+        if not (last := self.last(keys)):
             return query
-        try:
-            last = self._last(self.after, keys)
-        except ValueError:
-            raise OptionError("`after` must be the `next` of a page in the same order") from None
         early, late = (keys, last) if self.falling else (last, keys)
         follows = tuple_(*early) < tuple_(*late)
         if self.key == "id":
@@ -67,11 +64,15 @@ class Paging:
         """It names any order but the default, so that another order can refuse it."""
         return "_".join(map(str, values if self.sort == "id" else [self.sort, *values]))
 
-    def _last(self, after: str, keys: Sequence[Column]) -> list[Column]:
-        parts = after.split("_")[-len(keys) :]
-        if self.cursor(parts) != after:
-            raise ValueError(after)
-        return [_cursor_part(part, key) for part, key in zip(parts, keys, strict=True)]
+    def last(self, keys: Sequence[Column]) -> list[BindParameter[Any]]:
+        """The cursor's value for each key. The first page has none."""
+        if self.after is None:
+            return []
+        parts = self.after.split("_")[-len(keys) :]
+        with suppress(ValueError):
+            if self.cursor(parts) == self.after:
+                return [_cursor_part(part, key) for part, key in zip(parts, keys, strict=True)]
+        raise OptionError("`after` must be the `next` of a page in the same order")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Page:
     next: str | None
 
 
-def _cursor_part(text: str, key: Column) -> Column:
+def _cursor_part(text: str, key: Column) -> BindParameter[Any]:
     if isinstance(key.type, Double):
         return literal(float(text), Double)
     if not 0 <= int(text) <= MAX_ID:
