@@ -63,6 +63,8 @@ def narrowed(
     if len(found) < rows:  # Most batches may have no match.
         return [keys.where(batches.c.id.in_({row.batch_id for row in found}) | first.skipped)]
     key, start, end = keys.selected_columns[name], found[0][0], found[-1][0]
-    if first.finds_start:
+    # A start that ties with the cursor adds nothing, and Postgres 18 would read all the ties.
+    last = paging.last(list(contours.c[paging.contour_keys]))
+    if first.finds_start and not (last and last[0].value == start):
         return [keys.where(key.between(*sorted((start, end)))), keys]
     return [keys.where(key >= end if paging.falling else key <= end), keys]

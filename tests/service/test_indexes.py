@@ -7,6 +7,7 @@ from sqlalchemy import text
 
 from rimline_services.schemas import ContourSort
 from rimline_services.stack import binaries
+from rimline_store import queries
 from rimline_store.database import API_SESSION, connect
 from rimline_store.filters import ContourFilter
 from rimline_store.paging import Paging
@@ -19,7 +20,8 @@ PAGE = 10
 IMAGES = """INSERT INTO images (batch_id, name, file, recipe, state, points)
     SELECT 1, n, '', '', 'done', '' FROM generate_series(1, 1000) AS n"""
 CONTOURS = """INSERT INTO contours
-    SELECT 1, id, rank, rank = 1, 0, 3, random() / rank, random() * rank, 0, 0, 9, 9, random()
+    SELECT 1, id, rank, rank = 1, 0, 3, random() / rank, random() * rank, 0, 0, 9, 9,
+        CASE WHEN rank > 10 THEN 2 ELSE random() END
     FROM images, generate_series(1, 20) AS rank"""
 READ = """
     SELECT sum(pg_stat_get_xact_tuples_returned(oid)), sum(pg_stat_get_xact_blocks_fetched(oid))
@@ -83,6 +85,15 @@ def _from(sort, at):
 def test_a_deep_page_within_bounds_costs_what_the_first_does(stored, filters, sort, at):
     wanted = ContourFilter(1, **filters)
     first, deep = (_read(stored, wanted, p)[2] for p in (Paging(sort, limit=PAGE), _from(sort, at)))
+    assert 0 < deep < 2 * first
+
+
+def test_a_page_of_many_batches_costs_the_same_deep_among_ties(stored, monkeypatch):
+    monkeypatch.setattr(queries, "FEW_BATCHES", 0)
+    first, deep = (
+        _read(stored, ContourFilter(), Paging("-error", after, PAGE))[2]
+        for after in (None, "-error_2.0_10_1")
+    )
     assert 0 < deep < 2 * first
 
 
