@@ -10,6 +10,7 @@ from sqlalchemy import ARRAY, BigInteger, Connection, Select, any_, false, liter
 
 from rimline_store.filters import Column, named_images
 from rimline_store.merging import in_every_batch
+from rimline_store.page_keys import without_passed_bounds
 from rimline_store.paging import Paging
 from rimline_store.tables import batches, contours, images
 
@@ -63,8 +64,7 @@ def narrowed(
     if len(found) < rows:  # Most batches may have no match.
         return [keys.where(batches.c.id.in_({row.batch_id for row in found}) | first.skipped)]
     key, start, end = keys.selected_columns[name], found[0][0], found[-1][0]
-    # A start that ties with the cursor adds nothing, and Postgres 18 would read all the ties.
-    last = paging.last(list(contours.c[paging.contour_keys]))
-    if first.finds_start and not (last and last[0].value == start):
-        return [keys.where(key.between(*sorted((start, end)))), keys]
+    if first.finds_start:
+        least, most = sorted((start, end))
+        return [keys.where(*without_passed_bounds([key >= least, key <= most], paging)), keys]
     return [keys.where(key >= end if paging.falling else key <= end), keys]

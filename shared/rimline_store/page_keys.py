@@ -52,7 +52,7 @@ def _from_contours(
         source = select(contours).where(*in_regions(wanted)).cte().prefix_with("MATERIALIZED")
     where = conditions(wanted, source)
     if plan is Plan.WALK:
-        where = _without_passed_bounds(where, paging)
+        where = without_passed_bounds(where, paging)
     query = select(*source.c[keys]).where(*where)
     if wanted.name is None:
         return query
@@ -60,7 +60,7 @@ def _from_contours(
     return query.where(_has_name(own, plan, wanted.batch))
 
 
-def _without_passed_bounds(where: list[Column], paging: Paging) -> list[Column]:
+def without_passed_bounds(where: list[Column], paging: Paging) -> list[Column]:
     """Given a bound that the cursor implies, Postgres 18 may read the index from the bound on."""
     keys = list(contours.c[paging.contour_keys])
     if not (last := paging.last(keys)):
