@@ -82,7 +82,7 @@ class Page:
 
 
 def _cursor_part(text: str, key: Column) -> BindParameter[Any]:
-    if isinstance(key.type, Double):
+    if isinstance(key.type, Double) and math.isfinite(float(text)):
         return literal(float(text), Double)
     if not 0 <= int(text) <= MAX_ID:
         raise ValueError(text)

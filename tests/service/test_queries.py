@@ -150,6 +150,14 @@ def test_a_cursor_serves_its_own_order_alone(stored, path):
             client._json(path, sort=used, after=after)
 
 
+@pytest.mark.parametrize("score", ["nan", "inf", "-inf", "1e999"])
+def test_a_cursor_that_no_page_could_give_is_refused(stored, score):
+    client, *_ = stored
+    assert client._json("/api/contours", sort="score", after="score_0.0_1_1")["items"]
+    with pytest.raises(ServiceError, match="same order"):
+        client._json("/api/contours", sort="score", after=f"score_{score}_1_1")
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_download_is_the_library_s_export(stored, form):
     client, batch, _ = stored
