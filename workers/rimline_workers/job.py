@@ -35,7 +35,7 @@ class Job:
         self.id: str = row.id
         self.options = Options(**row.options)
         self.seconds_a_run = 0.0
-        """CPU time at the scale before, by which the next scale's runs are packed."""
+        """CPU time at the last scale with priors, by which the next scale's runs are packed."""
         self._graphs: dict[int, Graph] = {}
         self._unshared: list[int] = []
 

@@ -67,7 +67,8 @@ def _carry_on(job: Job, step: Step | None) -> None:
                 number: pipeline.group(graph, priors[number], job.options, job.process.model)
                 for number in step.numbers
             }
-        job.seconds_a_run = (time.thread_time() - start) / len(runs)
+        if step.priors:  # A scale's lone free run takes some twenty times a guided one's time.
+            job.seconds_a_run = (time.thread_time() - start) / len(runs)
         job.process.count(f"runs:{job.options.method}", len(runs))
         step = aggregate(job, step, runs)
 
