@@ -25,11 +25,12 @@ router = APIRouter(prefix="/api", tags=["queries"])
 
 
 def _contour(row: Row[Any]) -> dict[str, Any]:
+    values = row._mapping  # Twice as fast as the row's attributes.
     return {
-        **{name: getattr(row, name) for name in CONTOUR_COLUMNS},
-        "distinct": row.is_distinct,
-        "bounds": [row.x0, row.y0, row.x1, row.y1],
-        "points": decode_points(row.points),
+        **{name: values[name] for name in CONTOUR_COLUMNS},
+        "distinct": values["is_distinct"],
+        "bounds": [values[name] for name in ("x0", "y0", "x1", "y1")],
+        "points": decode_points(values["points"]),
     }
 
 
