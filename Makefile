@@ -35,7 +35,7 @@ else
 endif
 
 test: .venv/.dev ## Run the tests, which start the servers that they need
-	$(ONE_THREAD) $(BIN)/pytest
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev ## Check style, types and imports
 	$(BIN)/ruff check .
